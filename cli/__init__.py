@@ -1,0 +1,1 @@
+"""The `aezoo` command. It imports TensorFlow only once a command needs it."""
