@@ -1,0 +1,31 @@
+"""Checks of constructor arguments, so that every refusal is worded alike."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+
+def check_count(name: str, value: Any, minimum: int = 1) -> int:
+    """Returns `value` as an `int` if it is a whole number of at least `minimum`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise ValueError(
+            f"`{name}` must be a whole number of at least {minimum}. Received: {name}={value!r}"
+        )
+    return int(value)
+
+
+def check_number(name: str, value: Any, maximum: float = math.inf) -> float:
+    """Returns `value` as a `float` if it is finite and lies between 0 and `maximum`."""
+    if not isinstance(value, Real) or not 0 <= float(value) <= maximum or math.isinf(value):
+        allowed = "of at least 0" if maximum == math.inf else f"between 0 and {maximum:g}"
+        raise ValueError(f"`{name}` must be a number {allowed}. Received: {name}={value!r}")
+    return float(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> Any:
+    """Returns `value` if it is one of `choices`."""
+    if value not in list(choices):
+        allowed = ", ".join(map(repr, choices))
+        raise ValueError(f"`{name}` must be one of {allowed}. Received: {name}={value!r}")
+    return value

@@ -1,0 +1,118 @@
+"""The forms in which `fit` takes data, as arrays of rows or as streams of batches."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+import pandas as pd
+
+from aezoo.inputs import as_features
+from aezoo.labels import as_labels
+
+ENDLESS = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Features with what may accompany them: labels or explicit targets, and weights."""
+
+    x: Any
+    labels: np.ndarray | None = None
+    targets: np.ndarray | None = None
+    weights: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, x: Any, y: Any, weights: Any, may_be_targets: bool) -> "Rows":
+        """Checks what a caller passed. `y` is the target if it may be and is shaped like `x`."""
+        same = y is x
+        if not isinstance(x, pd.DataFrame) or x.empty:
+            x = as_features(x)
+        labels = targets = None
+        if may_be_targets and y is not None and np.shape(y) == x.shape:
+            targets = None if same else as_features(y)
+        elif y is not None:
+            labels = as_labels(y)
+        if weights is not None:
+            weights = np.asarray(weights, "float32")
+            if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all():
+                raise ValueError("`sample_weight` must be one finite number of at least 0 per row.")
+        for name, values in (("y", labels), ("sample_weight", weights)):
+            if values is not None and len(values) != len(x):
+                raise ValueError(
+                    f"The lengths differ: x has {len(x)} rows, but {name} has {len(values)}."
+                )
+        return cls(x, labels, targets, weights)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        fields = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(None if field[0] is None else np.concatenate(field) for field in fields))
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def take(self, rows: np.ndarray) -> "Rows":
+        return Rows(*(None if v is None else v.take(rows, axis=0) for v in vars(self).values()))
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """A `tf.data.Dataset` or `keras.utils.PyDataset` of `x`, `(x, y)` or `(x, y, weights)`."""
+
+    dataset: Any
+    may_be_targets: bool
+
+    @property
+    def length(self) -> int:
+        """The number of batches, `ENDLESS`, or another negative number if it is not known."""
+        if isinstance(self.dataset, keras.utils.PyDataset):
+            return ENDLESS if self.dataset.num_batches is None else self.dataset.num_batches
+        return int(self.dataset.cardinality())
+
+    def __iter__(self) -> Iterator[Rows]:
+        for batch in self.raw():
+            x, y, weights = keras.utils.unpack_x_y_sample_weight(batch)
+            if y is not None and np.ndim(y) == 0:
+                raise ValueError("The data set yields single rows. Call `.batch(size)` on it.")
+            yield Rows.of(x, y, weights, self.may_be_targets)
+
+    def raw(self) -> Iterator[Any]:
+        if isinstance(self.dataset, keras.utils.PyDataset):
+            self.dataset.on_epoch_begin()
+            yield from self.dataset
+            self.dataset.on_epoch_end()
+        else:
+            yield from self.dataset.as_numpy_iterator()
+
+
+def is_stream(x: Any) -> bool:
+    return isinstance(x, keras.utils.PyDataset) or hasattr(x, "as_numpy_iterator")
+
+
+def open_source(x: Any, y: Any, weights: Any, may_be_targets: bool) -> Rows | Stream:
+    """What a caller passed as data."""
+    if isinstance(x, Iterator):
+        raise ValueError(
+            "A generator can be read only once, but the data is read before training to learn "
+            "its scaling. Wrap it with `tf.data.Dataset.from_generator`, or pass arrays."
+        )
+    if not is_stream(x):
+        return Rows.of(x, y, weights, may_be_targets)
+    if y is not None or weights is not None:
+        raise ValueError("With a data set as `x`, labels and weights must come inside its batches.")
+    return Stream(x, may_be_targets)
+
+
+def gather(batches: Iterable[Rows], values: int) -> Iterator[list[Rows]]:
+    """Consecutive batches, in groups that each just reach `values` numbers."""
+    group, held = [], 0
+    for batch in batches:
+        group.append(batch)
+        held += batch.x.size
+        if held >= values:
+            yield group
+            group, held = [], 0
+    if group:
+        yield group

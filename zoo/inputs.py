@@ -1,0 +1,103 @@
+"""What counts as a table, an image or a sequence, and which values are refused."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from aezoo.arguments import check_choice
+from aezoo.tables import Schema, to_features
+
+RANKS = {"table": (1,), "image": (2, 3), "sequence": (1, 2)}
+"""For each kind of input, how many axes one row of it can have."""
+
+_CHECKED_AT_ONCE = 2**24
+
+
+def as_features(x: Any, schema: Schema | None = None) -> np.ndarray:
+    """`x` as an array of numbers with at least one row. Arrays are not copied."""
+    if isinstance(x, pd.DataFrame) and schema is not None:
+        x = to_features(x, schema)
+    if sparse.issparse(x):
+        raise TypeError("Sparse input is not supported. Convert it with `.toarray()`.")
+    x = np.asarray(x)
+    if x.dtype.kind == "O":
+        x = x.astype("float32")
+    if x.dtype.kind not in "buif":
+        raise ValueError(
+            f"Features must be real numbers. Received an array of {x.dtype}. "
+            "Pass a table with text columns as a pandas DataFrame."
+        )
+    if x.ndim and not len(x):
+        raise ValueError(f"The data has no rows. Received an array of shape {x.shape}.")
+    if x.ndim < 2 or not x.size:
+        raise ValueError(
+            f"Features must be one row per sample. Received an array of shape {x.shape}. "
+            "Use `x[None]` for a single row, or `x[:, None]` for a single feature."
+        )
+    return x
+
+
+def resolve_kind(input_kind: str, shape: tuple[int, ...], dtype: Any) -> str:
+    """The kind of input whose rows have this shape and type.
+
+    Rows with one axis are a table's, and with three an image's. Rows with two axes are images if
+    they are uint8, or if both sides are at least 8 and neither is over twice the other. Otherwise
+    they are sequences of `(time, channels)`.
+    """
+    kind = check_choice("input_kind", input_kind, ["auto", *RANKS])
+    if kind == "auto":
+        pictorial = dtype == "uint8" or (min(shape) >= 8 and max(shape) <= 2 * min(shape))
+        kind = {1: "table", 2: "image" if pictorial else "sequence"}.get(len(shape), "image")
+    if len(shape) not in RANKS[kind]:
+        raise ValueError(
+            f"Rows of shape {shape} can't be read as input of kind '{kind}'. A table is "
+            "(n, columns), a sequence (n, time) or (n, time, channels), and an image "
+            "(n, height, width) or (n, height, width, channels)."
+        )
+    if input_kind == "auto" and len(shape) == 3 and shape[0] in (1, 3) and shape[2] > 4:
+        raise ValueError(
+            f"Images of shape {shape} seem to have their channels first. Move them last with "
+            "`np.moveaxis(x, 1, -1)`, or set the input kind to 'image' if the shape is right."
+        )
+    return kind
+
+
+def check_values(x: np.ndarray, kind: str, name: str = "x") -> None:
+    """Refuses infinity, values too large for float32, and NaN anywhere but in a table."""
+    if x.dtype.kind != "f":
+        return
+    step = max(1, _CHECKED_AT_ONCE // x[0].size)
+    largest = np.finfo("float32").max
+    for start in range(0, len(x), step):
+        block = x[start : start + step]
+        if -largest <= block.min() and block.max() <= largest:
+            continue
+        bad = np.abs(block) > largest if kind == "table" else ~(np.abs(block) <= largest)
+        if bad.any():
+            row, *cell = np.argwhere(bad)[0].tolist()
+            value = block[row][tuple(cell)]
+            cause = (
+                "NaN is allowed in tables only" if np.isnan(value) else "infinity is not allowed"
+            )
+            raise ValueError(
+                f"{name}{[start + row, *cell]} is {value}: values must fit in float32, and "
+                f"{cause}. Replace or remove it."
+            )
+
+
+def check_shape(x: np.ndarray, shape: tuple[int, ...], name: str = "x") -> np.ndarray:
+    """`x` with rows of `shape`. Only a last axis of size 1 may be added or dropped."""
+    got = x.shape[1:]
+    if got == shape:
+        return x
+    if (*got, 1) == shape or got == (*shape, 1):
+        return x.reshape(len(x), *shape)
+    if len(got) == len(shape) == 1:
+        raise ValueError(
+            f"{name} has {got[0]} features, but the model was trained on {shape[0]} features."
+        )
+    raise ValueError(
+        f"{name} has rows of shape {got}, but the model was trained on features of shape {shape}."
+    )

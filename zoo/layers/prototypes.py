@@ -1,0 +1,40 @@
+"""One learned point per class in the space of the codes."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from aezoo.arguments import check_count
+
+
+@keras.saving.register_keras_serializable("aezoo")
+class Prototypes(keras.layers.Layer):
+    """Turns codes `(n, d)` into logits `−½‖code − pₖ‖²`, `(n, num_classes)`.
+
+    Train it with `aezoo.losses.PrototypeLoss`. The largest logit is the nearest prototype's.
+    """
+
+    def __init__(self, num_classes: int, seed: int | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.num_classes = check_count("num_classes", num_classes)
+        self.seed = seed
+
+    def build(self, input_shape: Any) -> None:
+        self.points = self.add_weight(
+            shape=(self.num_classes, input_shape[-1]),
+            initializer=keras.initializers.RandomNormal(0, input_shape[-1] ** -0.5, self.seed),
+            name="points",
+        )
+
+    def call(self, inputs: Any) -> Any:
+        return ops.matmul(inputs, ops.transpose(self.points)) - 0.5 * (
+            ops.sum(ops.square(inputs), axis=-1, keepdims=True)
+            + ops.sum(ops.square(self.points), axis=-1)
+        )
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return (*input_shape[:-1], self.num_classes)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "num_classes": self.num_classes, "seed": self.seed}

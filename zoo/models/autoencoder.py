@@ -1,0 +1,245 @@
+"""The autoencoder that the zoo's other models extend."""
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any, Self
+
+import keras
+from keras import ops
+
+from aezoo.arguments import check_count, check_number
+from aezoo.layers import AdditiveGaussianNoise, KLSparsity, Scaling, TableScaling, TranslationNoise
+from aezoo.models.encoding_model import EncodingModel
+from aezoo.models.networks import (
+    Blueprint,
+    default_filters,
+    final_activation,
+    fit_decoder,
+    fit_encoder,
+)
+
+_RANGES = {
+    **dict.fromkeys(["sigmoid", "hard_sigmoid", "relu", "relu6", "softplus"], (0.0, 1.0)),
+    **dict.fromkeys(["tanh", "hard_tanh", "softsign"], (-1.0, 1.0)),
+}
+
+
+@keras.saving.register_keras_serializable("aezoo")
+class Autoencoder(EncodingModel):
+    """A denoising autoencoder for tables, images or sequences, in their own units.
+
+    Args:
+        code_dim: The size of the code.
+        hidden_units: The widths of the dense layers before the code; the decoder mirrors them.
+        filters: The filters of the convolutions before those; `()` for none. By default, images
+            and sequences get convolutions unless `hidden_units` is given.
+        activation: Of the hidden layers.
+        code_activation: By default none, or sigmoid with `sparsity`.
+        output_activation: Also sets the range that inputs are scaled to: [0, 1] for sigmoid and
+            ReLU, [−1, 1] for tanh. With none, images span [0, 1] and all else is standardized.
+        tied: Whether the decoder uses the encoder's kernels, transposed.
+        weight_decay: Adds `weight_decay / 2 · Σ w²` over all kernels to the loss.
+        noise: A layer, or a list of layers, that corrupts the scaled input in training. By
+            default images move by up to 1/14 of their side and all else gets Gaussian noise.
+        sparsity: An `aezoo.layers.KLSparsity` on the code.
+        encoder: Your own Keras model or layer from scaled inputs to codes. The attribute
+            `encoder` is always the whole way from raw features to codes.
+        decoder: Your own, from codes to scaled inputs.
+        input_kind: "table", "image" or "sequence". By default it follows from the shape.
+        seed: Fixes the initial weights, the noise, the shuffle and the validation split.
+
+    >>> x = np.random.default_rng(0).normal(1000, 50, (64, 6))
+    >>> model = Autoencoder(code_dim=2, seed=0)
+    >>> model.compile()
+    >>> _ = model.fit(x, epochs=2, verbose=0)
+    >>> model.encode(x).shape
+    (64, 2)
+    """
+
+    def __init__(
+        self,
+        code_dim: int = 32,
+        hidden_units: Sequence[int] | str = "auto",
+        filters: Sequence[int] | str = "auto",
+        activation: Any = "relu",
+        code_activation: Any = "auto",
+        output_activation: Any = None,
+        tied: bool = False,
+        weight_decay: float = 0.0,
+        noise: Any = "auto",
+        sparsity: KLSparsity | None = None,
+        encoder: Any = None,
+        decoder: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if tied and (encoder is not None or decoder is not None):
+            raise ValueError(
+                "`tied` applies to the networks that aezoo builds. Tie your own with "
+                "`aezoo.layers.TiedDense` or `aezoo.layers.TiedConvTranspose`."
+            )
+        noises = [] if noise in (None, "auto") else keras.tree.flatten(noise)
+        if not all(isinstance(layer, keras.Layer) for layer in noises):
+            raise ValueError(
+                f"`noise` must be a layer, a list of layers or None. Received: {noise=}"
+            )
+        if not isinstance(sparsity, KLSparsity | None):
+            raise ValueError(f"`sparsity` must be a `KLSparsity` or None. Received: {sparsity=}")
+        if code_activation == "auto":
+            code_activation = None if sparsity is None else "sigmoid"
+        self.code_dim = check_count("code_dim", code_dim)
+        self.hidden_units = _sizes("hidden_units", hidden_units)
+        self.filters = _sizes("filters", filters)
+        self.activation = keras.activations.get(activation)
+        self.code_activation = keras.activations.get(code_activation)
+        self.output_activation = keras.activations.get(
+            output_activation or final_activation(decoder)
+        )
+        self.tied = tied
+        self.weight_decay = check_number("weight_decay", weight_decay)
+        self.sparsity = sparsity
+        # Kept out of Keras's tracking until `build_parts` puts them in their places.
+        self._given = SimpleNamespace(noise=noise, noises=noises, encoder=encoder, decoder=decoder)
+
+    def loss_terms(self) -> list[str]:
+        """The terms that `penalties` adds to the reconstruction loss."""
+        return ["sparsity"] * (self.sparsity is not None) + ["weight_decay"] * bool(
+            self.weight_decay
+        )
+
+    def build_parts(self) -> None:
+        given = self._given
+        scaling = self._make_scaling()
+        shape = scaling.compute_output_shape((None, *self.feature_shape))[1:]
+        blueprint = self._blueprint(shape)
+        if given.encoder is None:
+            network = blueprint.encoder(self.code_dim, self.code_activation)
+            code_shape: tuple[int, ...] = (self.code_dim,)
+        else:
+            network, code_shape = fit_encoder(given.encoder, shape)
+            self.code_dim = network.output_shape[-1]
+        features = keras.Input(self.feature_shape, dtype="float32", name="features")
+        self.encoder = keras.Sequential([features, scaling, network], name="scaled_encoder")
+        self.encoder.autocast = False
+        if given.decoder is None:
+            self.decoder_network = blueprint.decoder(
+                self.code_dim, self.output_activation, self.tied
+            )
+        else:
+            self.decoder_network = fit_decoder(given.decoder, code_shape, shape)
+        self.noises = self._default_noises() if given.noise == "auto" else list(given.noises)
+        for layer in self.noises:
+            layer(keras.KerasTensor((None, *shape)))
+        if self.sparsity is not None:
+            self.sparsity.build((None, self.code_dim))
+        terms = self.loss_terms()
+        self._term_means = {
+            name: keras.metrics.Mean(name=f"{name}_loss")
+            for name in terms and ["reconstruction", *terms]
+        }
+
+    def _make_scaling(self) -> Scaling:
+        value_range = _RANGES.get(getattr(self.output_activation, "__name__", ""))
+        if self.kind == "table":
+            columns = self.schema.columns if self.schema else ()
+            return TableScaling(value_range, [len(column.categories) for column in columns])
+        if self.kind == "image":
+            return Scaling(value_range or (0.0, 1.0), per_channel=len(self.feature_shape) == 3)
+        return Scaling(value_range, per_channel=len(self.feature_shape) == 2)
+
+    def _blueprint(self, shape: tuple[int, ...]) -> Blueprint:
+        kind, filters, hidden = str(self.kind), self.filters, self.hidden_units
+        if filters == "auto":
+            filters = default_filters(kind, shape) if kind != "table" and hidden == "auto" else ()
+        if filters and kind == "table":
+            raise ValueError(
+                "A table's columns have no order to convolve along. Leave out `filters`, or set "
+                "input_kind='sequence' if each row is a signal."
+            )
+        if hidden == "auto":
+            hidden = (256,) if filters else (256, 256)
+        return Blueprint(
+            kind, shape, tuple(filters), tuple(hidden), self.activation, self.random_seed
+        )
+
+    def _default_noises(self) -> list[Any]:
+        pixels = min(self.feature_shape[:2]) // 14
+        if self.kind == "image" and pixels:
+            return [TranslationNoise(pixels, seed=self.random_seed)]
+        return [AdditiveGaussianNoise(0.15, seed=self.random_seed)]
+
+    def call(self, inputs: Any, training: bool = False) -> Any:
+        """Raw features give reconstructions. The columns that `fit` prepared give what
+        `compute_loss` needs: the code, and the reconstruction still in scaled units."""
+        prepared = isinstance(inputs, dict)
+        corrupted = inputs["clean"] if prepared else self.scaling(inputs)
+        for noise in self.noises:
+            corrupted = noise(corrupted, training=training)
+        code = self.encoder_network(corrupted, training=training)
+        scaled = self.decoder_network(code, training=training)
+        return {"code": code, "scaled": scaled} if prepared else self.scaling.invert(scaled)
+
+    def penalties(self, columns: dict[str, Any], code: Any, weights: Any) -> dict[str, Any]:
+        """The value of each of `loss_terms` on a batch."""
+        terms = {}
+        if self.sparsity is not None:
+            terms["sparsity"] = self.sparsity.penalty(code)
+        if self.weight_decay:
+            kernels = [w for w in self.trainable_weights if w.name.endswith("kernel")]
+            squares = sum(ops.sum(ops.square(ops.cast(w, "float32"))) for w in kernels)
+            terms["weight_decay"] = self.weight_decay / 2 * squares
+        return terms
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Any:
+        target = x.get("target", x["clean"])
+        loss = super().compute_loss(x, target, y_pred["scaled"], sample_weight, training)
+        terms = self.penalties(x, y_pred["code"], sample_weight)
+        values = {"reconstruction": loss - sum(self.losses), **terms} if terms else {}
+        for name, value in values.items():
+            self._term_means[name].update_state(value, ops.shape(target)[0])
+        return sum(terms.values(), loss)
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        clean, scaled = x["clean"], y_pred["scaled"]
+        if sample_weight is not None and len(clean.shape) > 2:  # one weight must fit a whole row
+            sample_weight = ops.reshape(sample_weight, (-1, *[1] * (len(clean.shape) - 2)))
+        return super().compute_metrics(x, clean, scaled, sample_weight)
+
+    def get_config(self) -> dict[str, Any]:
+        serialize = keras.saving.serialize_keras_object
+        given = self._given
+        return {
+            **super().get_config(),
+            "code_dim": self.code_dim,
+            "hidden_units": serialize(self.hidden_units),
+            "filters": serialize(self.filters),
+            "activation": keras.activations.serialize(self.activation),
+            "code_activation": keras.activations.serialize(self.code_activation),
+            "output_activation": keras.activations.serialize(self.output_activation),
+            "tied": self.tied,
+            "weight_decay": self.weight_decay,
+            "noise": serialize(given.noise),
+            "sparsity": serialize(self.sparsity),
+            "encoder": serialize(given.encoder),
+            "decoder": serialize(given.decoder),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        deserialize = keras.saving.deserialize_keras_object
+        return cls(**{name: deserialize(value) for name, value in config.items()})
+
+
+def _sizes(name: str, sizes: Any) -> Any:
+    if isinstance(sizes, str) and sizes == "auto":
+        return sizes
+    if isinstance(sizes, str) or not hasattr(sizes, "__iter__"):
+        raise ValueError(f"`{name}` must be a list of sizes, or 'auto'. Received: {name}={sizes!r}")
+    return tuple(check_count(name, size) for size in sizes)

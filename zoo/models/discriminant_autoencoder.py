@@ -1,0 +1,123 @@
+"""The discriminant autoencoder (Nousi, 2014)."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from aezoo.arguments import check_number
+from aezoo.fitting.survey import Survey
+from aezoo.labels import to_indices
+from aezoo.layers import Prototypes
+from aezoo.losses import PrototypeLoss
+from aezoo.models.autoencoder import Autoencoder
+from aezoo.shifts import Shift, ToCenter
+
+
+@keras.saving.register_keras_serializable("aezoo")
+class DiscriminantAutoencoder(Autoencoder):
+    """An autoencoder whose targets are shifted to where the classes separate better.
+
+    Labels are needed in training only, and unlabeled rows just reconstruct. The targets are
+    shifted once, at the start of `fit`, unless `aezoo.training.RefreshTargets` renews them.
+
+    Args:
+        code_dim: The size of the code.
+        shift: One of `aezoo.shifts`, or `None` for unshifted targets.
+        prototype_weight: The weight of the prototype loss on the code, relative to the
+            reconstruction loss divided by the data's variance. The thesis has 0.
+        **kwargs: Any argument of `Autoencoder`.
+
+    >>> from sklearn.datasets import load_iris
+    >>> x, y = load_iris(return_X_y=True)
+    >>> model = DiscriminantAutoencoder(code_dim=2, seed=0)
+    >>> model.compile()
+    >>> _ = model.fit(x, y, epochs=20, verbose=0)
+    >>> model.classify(x[[0, -1]]).tolist()
+    [0, 2]
+    """
+
+    takes_targets = False
+
+    def __init__(
+        self,
+        code_dim: int = 32,
+        *args: Any,
+        shift: Shift | str | None = "auto",
+        prototype_weight: float = 0.3,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(code_dim, *args, **kwargs)
+        if shift != "auto" and not isinstance(shift, Shift | None):
+            raise ValueError(f"`shift` must be one of `aezoo.shifts`, or None. Received: {shift=}")
+        self.shift = ToCenter(0.5) if shift == "auto" else shift
+        self.prototype_weight = check_number("prototype_weight", prototype_weight)
+        # Keras takes no new layers after `build`, which may come before the classes are known.
+        self.prototypes = Prototypes(2, self.random_seed, trainable=bool(prototype_weight))
+
+    def loss_terms(self) -> list[str]:
+        return ["prototype"] * bool(self.prototype_weight) + super().loss_terms()
+
+    def set_classes(self, classes: np.ndarray | None) -> None:
+        if classes is None or len(classes) < 2:
+            found = (
+                "no labels"
+                if classes is None or not len(classes)
+                else f"only one class, {classes.tolist()[0]!r}"
+            )
+            raise ValueError(
+                f"A discriminant autoencoder needs labels of at least two classes, but found "
+                f"{found}. Pass the labels as `y`, or train a plain `Autoencoder`."
+            )
+        super().set_classes(classes)
+
+    def build_prototypes(self) -> None:
+        if self.classes_ is not None and not self.prototypes.built:
+            self.prototypes.num_classes, self.prototypes.seed = len(self.classes_), self.random_seed
+            self.prototypes.build((None, self.code_dim))
+
+    def learn_statistics(self, survey: Survey) -> None:
+        super().learn_statistics(survey)
+        self.build_prototypes()
+
+    def build_from_config(self, config: dict[str, Any]) -> None:
+        super().build_from_config(config)
+        self.build_prototypes()
+
+    def supervision(self, x: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+        return {**super().supervision(x, labels), "label": labels}
+
+    def penalties(self, columns: dict[str, Any], code: Any, weights: Any) -> dict[str, Any]:
+        terms = super().penalties(columns, code, weights)
+        if self.prototype_weight:
+            loss = PrototypeLoss()(columns["label"], self.prototypes(code), weights)
+            terms["prototype"] = self.prototype_weight * self.scaling.variance * loss
+        return terms
+
+    def finish_fit(self, survey: Survey) -> None:
+        """Without the prototype loss, each prototype becomes the mean code of its class."""
+        sample = survey.sample
+        if self.prototype_weight or sample.labels is None or self.classes_ is None:
+            return
+        labels, codes = to_indices(sample.labels, self.classes_), self.encode(sample.x)
+        points = self.prototypes.points.numpy()
+        for label in np.unique(labels[labels >= 0]):
+            points[label] = codes[labels == label].mean(axis=0)
+        self.prototypes.points.assign(points)
+
+    def class_index_of(self, features: Any) -> Any:
+        """`classify` on a float32 tensor, as indices into `classes_`."""
+        return ops.argmax(self.prototypes(self.code_of(features)), axis=-1)
+
+    def classify(self, x: Any, batch_size: int | None = None) -> np.ndarray:
+        """For each row, the class whose prototype is nearest to its code."""
+        indices = self._answer("class_index_of", x, batch_size)
+        return np.asarray(self.classes_)[indices]
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "shift": keras.saving.serialize_keras_object(self.shift),
+            "prototype_weight": self.prototype_weight,
+        }

@@ -1,0 +1,254 @@
+"""What every model in the zoo knows about its input, and how it answers for new rows."""
+
+import hashlib
+import math
+import random
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import pandas as pd
+from keras import ops
+
+from aezoo.arguments import check_choice, check_count
+from aezoo.fitting.sources import Stream, is_stream
+from aezoo.fitting.survey import Survey
+from aezoo.fitting.trainer import Trainer
+from aezoo.inputs import RANKS, as_features, check_shape, check_values, resolve_kind
+from aezoo.tables import Schema, infer_schema
+
+FORMAT_VERSION = 1
+"""Of what a saved model holds beside its constructor's arguments."""
+
+_BATCH_VALUES = 2**18
+_STATISTICS_VALUES = 2**22
+
+
+class Novelty(NamedTuple):
+    """For each row: its mean squared reconstruction error in scaled units, and whether any of its
+    values lies outside the training range."""
+
+    score: Any
+    outside_range: Any
+
+
+class EncodingModel(Trainer):
+    """The base of the zoo's models. A subclass's `build_parts` makes `encoder`, which takes raw
+    features through `scaling` and `encoder_network`, and `decoder_network`.
+
+    Attributes:
+        kind: "table", "image" or "sequence".
+        feature_shape: The shape of one row of features.
+        schema: The columns, if the model was trained on a data frame.
+        classes_: The sorted classes, if it was trained with labels.
+    """
+
+    shift: Any = None
+
+    def __init__(self, input_kind: str = "auto", seed: int | None = None, **kwargs: Any) -> None:
+        super().__init__(autocast=False, **kwargs)
+        self.input_kind = check_choice("input_kind", input_kind, ["auto", *RANKS])
+        self.seed = None if seed is None else check_count("seed", seed, minimum=0)
+        self.random_seed = random.randrange(2**31) if self.seed is None else self.seed % 2**31
+        self.kind: str | None = None
+        self.schema: Schema | None = None
+        self.classes_: np.ndarray | None = None
+        self._layout = SimpleNamespace(shape=None, lineage=None, functions={})
+
+    @property
+    def feature_shape(self) -> tuple[int, ...]:
+        return self._layout.shape
+
+    @property
+    def scaled_shape(self) -> tuple[int, ...]:
+        return tuple(self.encoder_network.input_shape[1:])
+
+    @property
+    def scaling(self) -> Any:
+        return self.encoder.layers[0]
+
+    @property
+    def encoder_network(self) -> Any:
+        return self.encoder.layers[1]
+
+    @property
+    def fitted(self) -> bool:
+        """Whether the scaling has been learned."""
+        return self.built and self.scaling.adapted
+
+    def build_parts(self) -> None:
+        raise NotImplementedError
+
+    def build(self, input_shape: Any) -> None:
+        if not self.built:
+            self._layout.shape = tuple(input_shape[1:])
+            self.kind = self.kind or resolve_kind(self.input_kind, self.feature_shape, "float32")
+            self.build_parts()
+
+    # What `fit` calls, in this order.
+
+    def learn_layout(self, x: Any, labels: np.ndarray | None) -> None:
+        """Fixes the columns, the kind and the shape of the input, unless they are fixed."""
+        if self.built:
+            return
+        if isinstance(x, pd.DataFrame):
+            self.schema = self.schema or infer_schema(x, labels)
+            x = x.iloc[:1]
+        x = as_features(x, self.schema)
+        self.kind = resolve_kind(self.input_kind, x.shape[1:], x.dtype)
+        self._layout.shape = x.shape[1:]
+
+    def learn_statistics(self, survey: Survey) -> None:
+        """Fixes the classes and the scaling, unless they are fixed."""
+        if self.classes_ is None:
+            self.set_classes(survey.classes)
+        if not self.built:
+            self.build((None, *self.feature_shape))
+        if not self.scaling.adapted:
+            x = survey.sample.x
+            size = min(len(x), max(256, _STATISTICS_VALUES // math.prod(self.scaled_shape)))
+            rows = np.random.default_rng(self.random_seed).choice(len(x), size, replace=False)
+            self.scaling.adapt(x[np.sort(rows)], survey.extremes)
+
+    def set_classes(self, classes: np.ndarray | None) -> None:
+        self.classes_ = classes if classes is not None and len(classes) else None
+
+    def supervision(self, x: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+        """What `compute_loss` needs for these raw rows, beside their scaled form."""
+        return {}
+
+    def finish_fit(self, survey: Survey) -> None:
+        """Called once the weights are final."""
+
+    # New rows.
+
+    def features(self, x: Any, name: str = "x") -> np.ndarray:
+        """An array or data frame as checked features, in the training data's shape and units."""
+        if self.kind is None:
+            raise ValueError("The model has not been trained yet. Call `fit` first.")
+        x = check_shape(as_features(x, self.schema), self.feature_shape, name)
+        check_values(x, self.kind, name)
+        return x
+
+    def in_batches(self, function: Callable, x: np.ndarray, batch_size: int | None = None) -> Any:
+        """`function` of float32 batches of `x`, joined in one array."""
+        step = batch_size or max(16, min(4096, _BATCH_VALUES // x[0].size))
+        joined = None
+        for start in range(0, len(x), step):
+            batch = ops.convert_to_numpy(function(np.asarray(x[start : start + step], "float32")))
+            if len(x) <= step:
+                return batch
+            if joined is None:
+                joined = np.empty((len(x), *batch.shape[1:]), batch.dtype)
+            joined[start : start + step] = batch
+        return joined
+
+    def _answer(self, method: str, x: Any, batch_size: int | None) -> np.ndarray:
+        """The tensor method named, for features in any form. It is traced once, for any size."""
+        functions = self._layout.functions
+        if method not in functions:
+            if not self.fitted:
+                raise ValueError("The model has not been trained yet. Call `fit` first.")
+            functions[method] = _compiled(getattr(self, method), self.feature_shape)
+        parts = (rows.x for rows in Stream(x, True)) if is_stream(x) else [x]
+        answers = [self.in_batches(functions[method], self.features(p), batch_size) for p in parts]
+        return answers[0] if len(answers) == 1 else np.concatenate(answers)
+
+    def code_of(self, features: Any) -> Any:
+        """`encode` on a float32 tensor, without checks: what an export computes."""
+        return ops.cast(self.encoder_network(self.scaling(features), training=False), "float32")
+
+    def novelty_of(self, features: Any) -> Any:
+        """`novelty(...).score` on a float32 tensor."""
+        clean = self.scaling(features)
+        rebuilt = self.decoder_network(self.encoder_network(clean, training=False), training=False)
+        errors = ops.square(ops.cast(rebuilt, "float32") - clean)
+        return ops.mean(errors, axis=tuple(range(1, len(errors.shape))))
+
+    def outside_range_of(self, features: Any) -> Any:
+        """`novelty(...).outside_range` on a float32 tensor."""
+        return self.scaling.outside(features)
+
+    def encode(self, x: Any, batch_size: int | None = None) -> np.ndarray:
+        """The `(n, code_dim)` codes of an array, a data frame or a batched data set."""
+        return self._answer("code_of", x, batch_size)
+
+    def decode(self, codes: Any) -> np.ndarray:
+        """What codes reconstruct to, in the input's shape and units."""
+        codes = check_shape(as_features(codes), self.encoder_network.output_shape[1:], "codes")
+        return self.in_batches(lambda c: self.scaling.invert(self.decoder_network(c)), codes, 1024)
+
+    def novelty(self, x: Any, batch_size: int | None = None) -> Novelty:
+        """How unlike the training data each row is."""
+        return Novelty(
+            *(self._answer(m, x, batch_size) for m in ("novelty_of", "outside_range_of"))
+        )
+
+    def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
+        """Keras's `predict`: reconstructions, in the input's shape and units."""
+        if is_stream(x) or self.kind is None:
+            return super().predict(x, batch_size, *args, **kwargs)
+        return super().predict(self.features(x), batch_size or 256, *args, **kwargs)
+
+    def code_space(self) -> str:
+        """Names the space of the codes. Codes of two models compare only if their names agree.
+
+        It is a hash of the encoder's weights, unless they were trained to keep an older space.
+        """
+        lineage = self._layout.lineage
+        weights = self._encoder_hash()
+        return lineage["space"] if lineage and lineage["weights"] == weights else weights
+
+    def claim_code_space(self, space: str) -> None:
+        """Records that the present weights encode into `space`. Further training voids this."""
+        self._layout.lineage = {"space": space, "weights": self._encoder_hash()}
+
+    def _encoder_hash(self) -> str:
+        digest = hashlib.sha256()
+        for weight in self.encoder.weights:
+            digest.update(weight.numpy().tobytes())
+        return digest.hexdigest()[:16]
+
+    # Saving.
+
+    def get_config(self) -> dict[str, Any]:
+        config = {"name": self.name, "trainable": self.trainable, "dtype": self.dtype_policy.name}
+        return {**config, "input_kind": self.input_kind, "seed": self.seed}
+
+    def get_build_config(self) -> dict[str, Any] | None:
+        if not self.built:
+            return None
+        return {
+            "format_version": FORMAT_VERSION,
+            "feature_shape": self.feature_shape,
+            "kind": self.kind,
+            "schema": self.schema and self.schema.get_config(),
+            "classes": None if self.classes_ is None else self.classes_.tolist(),
+            "random_seed": self.random_seed,
+            "lineage": self._layout.lineage,
+        }
+
+    def build_from_config(self, config: dict[str, Any]) -> None:
+        if config["format_version"] > FORMAT_VERSION:
+            raise ValueError(
+                f"The model was saved in format {config['format_version']}, but this version of "
+                f"aezoo reads formats up to {FORMAT_VERSION}. Upgrade aezoo."
+            )
+        self.kind, self.random_seed = config["kind"], config["random_seed"]
+        self.schema = config["schema"] and Schema.from_config(config["schema"])
+        self._layout.lineage = config["lineage"]
+        self.build((None, *config["feature_shape"]))
+        if config["classes"] is not None:
+            self.set_classes(np.array(config["classes"]))
+
+
+def _compiled(function: Callable, shape: tuple[int, ...]) -> Callable:
+    if keras.backend.backend() != "tensorflow":
+        return function
+    import tensorflow as tf
+
+    traced = tf.function(function, autograph=False)
+    concrete = traced.get_concrete_function(tf.TensorSpec((None, *shape), tf.float32))
+    return lambda batch: concrete(tf.constant(batch))

@@ -1,0 +1,137 @@
+"""Encoder and decoder networks, in scaled units, made from a few sizes."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers
+
+from aezoo.layers import TiedConvTranspose, TiedDense
+
+_DENSE_DECODER_VALUES = 4096
+"""Up to this many values per row, a dense decoder is faster than transposed convolutions."""
+
+_SMALLEST_SIDE = {"image": 8, "sequence": 16}
+"""A convolution halves each side that is longer than this."""
+
+
+def default_filters(kind: str, shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Two convolutions, and more until no side is left to halve."""
+    longest = max(shape[:2]) if kind == "image" else shape[0]
+    stages = math.ceil(math.log2(longest / _SMALLEST_SIDE[kind]))
+    return (32, *[64] * max(1, stages - 1))
+
+
+@dataclass
+class Blueprint:
+    """The networks for rows of `shape`. `encoder` must be called before `decoder` to tie them."""
+
+    kind: str
+    shape: tuple[int, ...]
+    filters: tuple[int, ...]
+    hidden_units: tuple[int, ...]
+    activation: Any
+    seed: int
+
+    def __post_init__(self) -> None:
+        self._seeds = np.random.default_rng(self.seed)
+        self._convolutions: list[Any] = []
+        self._denses: list[Any] = []
+
+    def _weights(self, activation: Any) -> dict[str, Any]:
+        initializer = keras.initializers.GlorotUniform(int(self._seeds.integers(2**31)))
+        return {"activation": activation, "kernel_initializer": initializer}
+
+    def encoder(self, code_dim: int, code_activation: Any) -> keras.Sequential:
+        stack = []
+        if self.filters:
+            rank = 2 if self.kind == "image" else 1
+            sides = self.shape[:rank]
+            stack.append(layers.Reshape((*sides, math.prod(self.shape[rank:]))))
+            for index, filters in enumerate(self.filters):
+                strides = tuple(1 + (side > _SMALLEST_SIDE[self.kind]) for side in sides)
+                size = 5 if rank == 1 or (index == 0 and 2 in strides) else 3
+                convolution = layers.Conv2D if rank == 2 else layers.Conv1D
+                self._convolutions.append(
+                    convolution(filters, size, strides, "same", **self._weights(self.activation))
+                )
+                sides = tuple(-(-side // step) for side, step in zip(sides, strides, strict=True))
+            stack += self._convolutions
+        if len(self.shape) > 1 or self.filters:
+            stack.append(layers.Flatten())
+        self._denses = [
+            layers.Dense(n, **self._weights(self.activation)) for n in self.hidden_units
+        ]
+        self._denses.append(layers.Dense(code_dim, **self._weights(code_activation)))
+        return keras.Sequential([keras.Input(self.shape), *stack, *self._denses], name="encoder")
+
+    def decoder(self, code_dim: int, output_activation: Any, tied: bool) -> keras.Sequential:
+        size = math.prod(self.shape)
+        mirrored = self._convolutions if tied or size > _DENSE_DECODER_VALUES else []
+        grid = mirrored[-1].output.shape[1:] if mirrored else (size,)
+        units = [*reversed(self.hidden_units), math.prod(grid)]
+        activations = [self.activation] * (len(units) + len(mirrored) - 1) + [output_activation]
+        stack = [
+            TiedDense(self._denses[-1 - index], activations[index])
+            if tied
+            else layers.Dense(count, **self._weights(activations[index]))
+            for index, count in enumerate(units)
+        ]
+        if mirrored:
+            stack.append(layers.Reshape(grid))
+        for convolution, activation in zip(
+            reversed(mirrored), activations[len(units) :], strict=True
+        ):
+            stack += self._undo(convolution, activation, tied)
+        if mirrored or len(self.shape) > 1:
+            stack.append(layers.Reshape(self.shape))
+        return keras.Sequential([keras.Input((code_dim,)), *stack], name="decoder")
+
+    def _undo(self, convolution: Any, activation: Any, tied: bool) -> list[Any]:
+        """The layers that lead from a convolution's output back to the shape of its input."""
+        *sides, channels = convolution.input.shape[1:]
+        flat = convolution.rank == 1
+        if tied:
+            transposed = TiedConvTranspose(convolution, activation)
+        else:
+            transposed = (layers.Conv1DTranspose if flat else layers.Conv2DTranspose)(
+                channels,
+                convolution.kernel_size,
+                convolution.strides,
+                "same",
+                **self._weights(activation),
+            )
+        # An odd side comes back one too long. Dropping the first line gives the exact transpose.
+        excess = [(-side % step, 0) for side, step in zip(sides, convolution.strides, strict=True)]
+        if not np.any(excess):
+            return [transposed]
+        return [transposed, layers.Cropping1D(excess[0]) if flat else layers.Cropping2D(excess)]
+
+
+def fit_encoder(encoder: Any, shape: tuple[int, ...]) -> tuple[keras.Sequential, tuple[int, ...]]:
+    """A user's encoder with its code flattened, and the shape that the code had."""
+    network = keras.Sequential([keras.Input(shape), encoder, layers.Flatten()], name="encoder")
+    return network, tuple(network.layers[-1].input.shape[1:])
+
+
+def fit_decoder(
+    decoder: Any, code_shape: tuple[int, ...], shape: tuple[int, ...]
+) -> keras.Sequential:
+    """A user's decoder, from a flat code to rows of `shape`."""
+    start = [keras.Input((math.prod(code_shape),)), layers.Reshape(code_shape)]
+    network = keras.Sequential([*start, decoder], name="decoder")
+    made = tuple(network.output_shape[1:])
+    if math.prod(made) != math.prod(shape):
+        raise ValueError(f"The decoder must give rows of shape {shape}, but it gives {made}.")
+    network.add(layers.Reshape(shape))
+    return network
+
+
+def final_activation(network: Any) -> Any:
+    """The activation of the last layer in a user's network that has one."""
+    for layer in reversed(getattr(network, "layers", [])):
+        if (activation := final_activation(layer)) is not None:
+            return activation
+    return getattr(network, "activation", None)

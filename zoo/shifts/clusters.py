@@ -1,0 +1,58 @@
+"""Ways to divide one class into clusters."""
+
+import warnings
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
+
+from aezoo.shifts.search import Metric, block_rows
+
+
+def cluster_means(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """The mean of each cluster's points, for cluster indices 0, 1, … that are all in use."""
+    sizes = np.bincount(clusters)
+    shares = (1 / sizes[clusters]).astype(points.dtype)
+    return sparse.csr_array((shares, (clusters, np.arange(len(points))))) @ points
+
+
+def k_means(points: np.ndarray, count: int, metric: Metric, seed: int) -> np.ndarray:
+    """Each point's cluster among at most `count`. Under the cosine metric, by direction alone."""
+    if count == 1:
+        return np.zeros(len(points), int)
+    if metric.name == "cosine":
+        points = normalize(points)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        found = KMeans(min(count, len(points)), max_iter=30, random_state=seed).fit_predict(points)
+    return np.unique(found, return_inverse=True)[1]
+
+
+def merge_pairwise(points: np.ndarray, rounds: int, metric: Metric) -> np.ndarray:
+    """Each point's cluster after `rounds` of pairing, starting from one cluster per point.
+
+    In a round, the cluster farthest from the class's mean joins its nearest one, then the
+    farthest of those left, and so on. One cluster may stay alone.
+    """
+    clusters = np.arange(len(points))
+    for _ in range(rounds):
+        means = cluster_means(points, clusters)
+        if len(means) == 1:
+            break
+        remoteness = metric(means, points.mean(axis=0, keepdims=True))[:, 0]
+        order = np.argsort(-remoteness, kind="stable")
+        merged = np.arange(len(means))
+        taken = np.zeros(len(means), bool)
+        step = block_rows(len(means))
+        for start in range(0, len(means), step):
+            block = order[start : start + step]
+            for cluster, distances in zip(block, metric(means[block], means), strict=True):
+                if taken[cluster]:
+                    continue
+                taken[cluster] = True
+                if not taken.all():
+                    partner = np.where(taken, np.inf, distances).argmin()
+                    taken[partner], merged[partner] = True, cluster
+        clusters = np.unique(merged[clusters], return_inverse=True)[1]
+    return clusters
