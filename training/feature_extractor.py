@@ -1,0 +1,202 @@
+"""The zoo as a scikit-learn transformer."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
+
+from aezoo.arguments import check_count
+from aezoo.fitting.sources import Rows
+from aezoo.inputs import resolve_kind
+from aezoo.models import Autoencoder, DiscriminantAutoencoder
+from aezoo.optimizers import CosineAdam
+from aezoo.presets import load_preset
+from aezoo.tables import Schema, from_features
+from aezoo.training.data import find_groups
+from aezoo.training.plan import Plan, make_plan
+from aezoo.training.refresh_targets import RefreshTargets
+from aezoo.training.splits import holdout
+
+_LEARNING_RATE = 3e-3
+_CONTINUATION_RATE = 0.3
+"""A continuation's peak learning rate, as a share of the first one."""
+
+
+class FeatureExtractor(TransformerMixin, BaseEstimator):
+    """Learns codes that separate the classes, and picks its own settings from the data.
+
+    It trains a `DiscriminantAutoencoder`, or a plain `Autoencoder` if there are no labels.
+    `X` is a table `(n, columns)` or data frame, images `(n, height, width[, channels])`, or
+    sequences `(n, time, channels)`.
+
+    Args:
+        code_dim: The size of the code. By default the preset's, or 32.
+        epochs: By default from the number of rows.
+        batch_size: By default from the number of rows.
+        input_kind: "table", "image" or "sequence". By default it follows from the shape.
+        preset: The name of settings in `aezoo.presets`.
+        validation_fraction: The share of rows to hold out for the validation curves in
+            `history_`. A short continuation then learns from them too.
+        verbose: As in Keras's `fit`.
+        random_state: One seed gives the same codes twice. `None` draws a fresh one, and does
+            not touch NumPy's global generator.
+
+    Attributes:
+        model_: The trained Keras model.
+        plan_: The epochs and the batch size that were used.
+        history_: Each logged quantity by epoch, without the continuation.
+        refreshed_at_: The numbers of epochs done at each refresh of the targets.
+
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> FeatureExtractor(code_dim=2, random_state=0).fit(X, y).transform(X).shape
+    (178, 2)
+    """
+
+    def __init__(
+        self,
+        code_dim: int | None = None,
+        *,
+        epochs: int | None = None,
+        batch_size: int | None = None,
+        input_kind: str = "auto",
+        preset: str | None = None,
+        validation_fraction: float = 0.0,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self.code_dim = code_dim
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.input_kind = input_kind
+        self.preset = preset
+        self.validation_fraction = validation_fraction
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        *,
+        validation_data: Any = None,
+        schema: Schema | None = None,
+        callbacks: Any = (),
+    ) -> Self:
+        """Trains a new model.
+
+        Args:
+            groups: Rows of one group stay on one side of the validation split. By default, a
+                data frame's repeating identifier.
+            validation_data: `(X, y)` for the validation curves, instead of a split.
+            schema: How to read a data frame's columns, if not as `infer_schema` does.
+            callbacks: Keras callbacks.
+        """
+        rows = Rows.of(self._checked(X, reset=True), y, None, may_be_targets=False)
+        settings = load_preset(self.preset)
+        seed = self._seed()
+        training = rows
+        if self.validation_fraction and validation_data is None:
+            if groups is None and isinstance(rows.x, pd.DataFrame):
+                groups = find_groups(rows.x, labels=rows.labels)[0]
+            strata = np.zeros(len(rows), int) if y is None else rows.labels
+            held = holdout(strata, self.validation_fraction, groups, seed)
+            if held.any():
+                training, part = (rows.take(np.flatnonzero(mask)) for mask in (~held, held))
+                validation_data = (part.x, part.labels)
+
+        arguments = {**settings.get("model", {}), "input_kind": self.input_kind, "seed": seed}
+        if self.code_dim is not None:
+            arguments["code_dim"] = self.code_dim
+        model = (Autoencoder if y is None else DiscriminantAutoencoder).from_config(arguments)
+        model.schema = schema
+        self.plan_ = self._plan(training.x, settings)
+        self._learning_rate = settings.get("learning_rate", _LEARNING_RATE)
+        model.compile(CosineAdam(self._learning_rate))
+        refresh = [] if model.shift is None else [RefreshTargets(self.plan_.refresh_every)]
+        self.history_ = model.fit(
+            training.x,
+            training.labels,
+            self.plan_.batch_size,
+            self.plan_.epochs,
+            self.verbose,
+            [*refresh, *callbacks],
+            validation_data=validation_data,
+            validation_batch_size=512,
+        ).history
+        self.refreshed_at_ = refresh[0].refreshed_at if refresh else []
+        self.model_ = model
+        return self if training is rows else self.continue_fit(X, y)
+
+    def continue_fit(self, X: Any, y: Any = None, callbacks: Any = ()) -> Self:
+        """Trains on briefly and gently, to take in rows that were held out. Pass all the rows."""
+        check_is_fitted(self)
+        self.model_.optimizer.learning_rate = _CONTINUATION_RATE * self._learning_rate
+        self.model_.fit(
+            self._checked(X, reset=False),
+            y,
+            self.plan_.batch_size,
+            self.plan_.continuation_epochs,
+            self.verbose,
+            list(callbacks),
+        )
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The `(n, code_dim)` float32 codes."""
+        check_is_fitted(self)
+        return self.model_.encode(self._checked(X, reset=False))
+
+    def inverse_transform(self, X: Any) -> Any:
+        """What codes reconstruct to. After `fit` on a data frame, a frame of the kept columns."""
+        check_is_fitted(self)
+        features = self.model_.decode(X)
+        schema = self.model_.schema
+        return features if schema is None else from_features(features, schema)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        _check_feature_names_in(self, input_features, generate_names=False)
+        return np.array([f"code_{index}" for index in range(self.model_.code_dim)], object)
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """Arrays by scikit-learn's rules. The model matches a frame's columns by name itself."""
+        if isinstance(X, pd.DataFrame) and (reset or self.model_.schema is not None):
+            if reset:
+                validate_data(self, X, skip_check_array=True)
+                self._columns = X.columns
+            return X
+        if not reset and self.model_.schema is not None:
+            X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
+            return pd.DataFrame(X, columns=self._columns)
+        return validate_data(self, X, reset=reset, allow_nd=True, ensure_all_finite=False)
+
+    def _seed(self) -> int:
+        if self.random_state is None:
+            return int(np.random.default_rng().integers(2**31))
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(check_random_state(self.random_state).randint(2**31))
+        return check_count("random_state", self.random_state, minimum=0)
+
+    def _plan(self, x: Any, settings: dict[str, Any]) -> Plan:
+        kind = resolve_kind(self.input_kind, x.shape[1:], getattr(x, "dtype", None))
+        chosen = {}
+        for name in Plan._fields:
+            value = settings.get(name) if getattr(self, name) is None else getattr(self, name)
+            if value is not None:
+                chosen[name] = check_count(name, value)
+        return make_plan(len(x), kind)._replace(**chosen)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags

@@ -1,0 +1,113 @@
+"""Dividing rows so that no class is lost from training and no group lies on both sides."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedGroupKFold
+
+from aezoo.arguments import check_count, check_number
+from aezoo.labels import UNLABELED, find_classes, stratified_holdout, to_indices
+
+MIN_CLASS_ROWS = 3
+"""A class with fewer rows than this stays in training."""
+
+
+class Split(NamedTuple):
+    """Row numbers of the three parts."""
+
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+
+def _indices(labels: Any, groups: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    """Class indices and group indices. A row without a group is a group of its own."""
+    classes = to_indices(labels, find_classes(labels))
+    if groups is None:
+        return classes, None
+    members = pd.factorize(np.asarray(groups))[0]
+    if len(members) != len(classes):
+        raise ValueError(f"There are {len(classes)} rows, but `groups` has {len(members)}.")
+    return classes, np.where(members < 0, len(members) + np.arange(len(members)), members)
+
+
+def _unsplittable(classes: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """Rows that must train: those of a tiny or one-group class, with the rest of their groups."""
+    by_class = pd.Series(np.arange(len(classes)) if groups is None else groups).groupby(classes)
+    tiny = (by_class.transform("size") < MIN_CLASS_ROWS) | (by_class.transform("nunique") < 2)
+    return tiny.to_numpy() if groups is None else np.isin(groups, groups[tiny])
+
+
+def holdout(labels: Any, share: float, groups: Any = None, seed: int = 0) -> np.ndarray:
+    """A mask of about `share` of the rows: stratified, and of whole groups if there are any.
+
+    Every class keeps rows outside the mask. Unlabeled rows are held out only if all rows are.
+    """
+    classes, members = _indices(labels, groups)
+    free = ~_unsplittable(classes, members)
+    if (classes != UNLABELED).any():
+        free &= classes != UNLABELED
+    held = np.zeros(len(classes), bool)
+    if not check_number("share", share, maximum=0.9) or not free.any():
+        return held
+    if members is None:
+        held[free] = stratified_holdout(classes[free], share, seed)
+        return held
+    # Groups are stratified by their most common class.
+    counts = pd.DataFrame({"group": members[free], "class": classes[free]}).value_counts()
+    leading = counts.index.to_frame(index=False).drop_duplicates("group").sort_values("group")
+    share = max(share, 1 / len(leading))
+    chosen = stratified_holdout(leading["class"].to_numpy(), share, seed)
+    held = np.isin(members, leading["group"].to_numpy()[chosen])
+    for lost in np.setdiff1d(classes[held], classes[~held]):
+        held &= members != members[classes == lost][0]
+    return held
+
+
+def split(
+    labels: Any, groups: Any = None, validation: float = 0.15, test: float = 0.15, seed: int = 0
+) -> Split:
+    """Training, validation and test rows, by `holdout`.
+
+    >>> [len(part) for part in split([0, 1] * 50)]
+    [70, 15, 15]
+    """
+    classes, members = _indices(labels, groups)
+    classes = np.where(classes < 0, np.nan, classes)
+    in_test = holdout(classes, test, members, seed)
+    rest = np.flatnonzero(~in_test)
+    within = None if members is None else members[rest]
+    in_validation = holdout(classes[rest], validation / (1 - test), within, seed)
+    return Split(rest[~in_validation], rest[in_validation], np.flatnonzero(in_test))
+
+
+def folds(
+    labels: Any, groups: Any = None, count: int | None = 5, seed: int = 0
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Training and test rows of stratified k-fold, with each group in one fold.
+
+    `count=None` leaves out one row, or one group, at a time. Unlabeled rows and classes too
+    small to split are never tested.
+    """
+    classes, members = _indices(labels, groups)
+    free = np.flatnonzero(~_unsplittable(classes, members) & (classes != UNLABELED))
+    units = np.arange(len(classes)) if members is None else members
+    distinct = np.unique(units[free])
+    if len(distinct) < 2:
+        raise ValueError(
+            "There is nothing to cross-validate: a class needs at least "
+            f"{MIN_CLASS_ROWS} labeled rows, in at least two groups."
+        )
+    if count is None or check_count("count", count, minimum=2) >= len(distinct):
+        tested = [free[units[free] == unit] for unit in distinct]
+    elif members is None:
+        dealt = np.random.default_rng(seed).permutation(free)
+        dealt = dealt[np.argsort(classes[dealt], kind="stable")]
+        tested = [np.sort(dealt[fold::count]) for fold in range(count)]
+    else:
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+        tested = [free[rows] for _, rows in splitter.split(free, classes[free], members[free])]
+    for rows in filter(len, tested):
+        yield np.flatnonzero(~np.isin(units, units[rows])), rows
