@@ -1,6 +1,47 @@
-"""How data becomes trained, measured weights."""
+"""How data becomes trained, measured weights.
 
-from aezoo.training.feature_extractor import FeatureExtractor
-from aezoo.training.refresh_targets import RefreshTargets
+Names are imported on first use, so that a callback does not bring in TensorFlow or Matplotlib.
+"""
 
-__all__ = ["FeatureExtractor", "RefreshTargets"]
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from aezoo.training.data import Data, read_data
+    from aezoo.training.evaluation import compare, evaluate, nearest_rows
+    from aezoo.training.feature_extractor import FeatureExtractor
+    from aezoo.training.main_job import train
+    from aezoo.training.outputs import code_table
+    from aezoo.training.refresh_targets import RefreshTargets
+    from aezoo.training.run_folder import Run, load_run
+
+_MODULES = {
+    "data": ("Data", "read_data"),
+    "evaluation": ("compare", "evaluate", "nearest_rows"),
+    "feature_extractor": ("FeatureExtractor",),
+    "main_job": ("train",),
+    "outputs": ("code_table",),
+    "refresh_targets": ("RefreshTargets",),
+    "run_folder": ("Run", "load_run"),
+}
+
+__all__ = [
+    "Data",
+    "FeatureExtractor",
+    "RefreshTargets",
+    "Run",
+    "code_table",
+    "compare",
+    "evaluate",
+    "load_run",
+    "nearest_rows",
+    "read_data",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -20,6 +20,7 @@ from aezoo.training.plan import Plan, make_plan
 from aezoo.training.refresh_targets import RefreshTargets
 from aezoo.training.splits import holdout
 
+_NEED_LABELS = ("shift", "prototype_weight")
 _LEARNING_RATE = 3e-3
 _CONTINUATION_RATE = 0.3
 """A continuation's peak learning rate, as a share of the first one."""
@@ -46,9 +47,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     Attributes:
         model_: The trained Keras model.
-        plan_: The epochs and the batch size that were used.
+        plan_: The epochs, the batch size and the refreshes that were used.
         history_: Each logged quantity by epoch, without the continuation.
-        refreshed_at_: The numbers of epochs done at each refresh of the targets.
 
     >>> from sklearn.datasets import load_wine
     >>> X, y = load_wine(return_X_y=True)
@@ -85,6 +85,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         *,
         validation_data: Any = None,
         schema: Schema | None = None,
+        start: Any = None,
         callbacks: Any = (),
     ) -> Self:
         """Trains a new model.
@@ -94,6 +95,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
                 data frame's repeating identifier.
             validation_data: `(X, y)` for the validation curves, instead of a split.
             schema: How to read a data frame's columns, if not as `infer_schema` does.
+            start: A model to train, instead of a new one. A trained one is treated gently.
             callbacks: Keras callbacks.
         """
         rows = Rows.of(self._checked(X, reset=True), y, None, may_be_targets=False)
@@ -109,26 +111,29 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
                 training, part = (rows.take(np.flatnonzero(mask)) for mask in (~held, held))
                 validation_data = (part.x, part.labels)
 
-        arguments = {**settings.get("model", {}), "input_kind": self.input_kind, "seed": seed}
-        if self.code_dim is not None:
-            arguments["code_dim"] = self.code_dim
-        model = (Autoencoder if y is None else DiscriminantAutoencoder).from_config(arguments)
-        model.schema = schema
+        model = start
+        if model is None:
+            arguments = {**settings.get("model", {}), "input_kind": self.input_kind, "seed": seed}
+            if self.code_dim is not None:
+                arguments["code_dim"] = self.code_dim
+            if y is None:
+                arguments = {k: v for k, v in arguments.items() if k not in _NEED_LABELS}
+            model = (Autoencoder if y is None else DiscriminantAutoencoder).from_config(arguments)
+            model.schema = schema
         self.plan_ = self._plan(training.x, settings)
         self._learning_rate = settings.get("learning_rate", _LEARNING_RATE)
-        model.compile(CosineAdam(self._learning_rate))
-        refresh = [] if model.shift is None else [RefreshTargets(self.plan_.refresh_every)]
+        model.compile(CosineAdam(self._learning_rate * (_CONTINUATION_RATE if model.fitted else 1)))
+        refreshes = self.plan_.refreshes if model.shift is not None else []
         self.history_ = model.fit(
             training.x,
             training.labels,
             self.plan_.batch_size,
             self.plan_.epochs,
             self.verbose,
-            [*refresh, *callbacks],
+            [RefreshTargets(at=refreshes), *callbacks] if refreshes else list(callbacks),
             validation_data=validation_data,
             validation_batch_size=512,
         ).history
-        self.refreshed_at_ = refresh[0].refreshed_at if refresh else []
         self.model_ = model
         return self if training is rows else self.continue_fit(X, y)
 

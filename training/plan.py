@@ -9,8 +9,10 @@ class Plan(NamedTuple):
     batch_size: int
 
     @property
-    def refresh_every(self) -> int:
-        return max(1, math.ceil(self.epochs / 4))
+    def refreshes(self) -> list[int]:
+        """The numbers of epochs after which the targets are refreshed."""
+        every = math.ceil(self.epochs / 4)
+        return list(range(every, self.epochs, every))
 
     @property
     def continuation_epochs(self) -> int:

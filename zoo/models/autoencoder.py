@@ -8,6 +8,7 @@ import keras
 from keras import ops
 
 from aezoo.arguments import check_count, check_number
+from aezoo.fitting.anchor import anchor_loss
 from aezoo.layers import AdditiveGaussianNoise, KLSparsity, Scaling, TableScaling, TranslationNoise
 from aezoo.models.encoding_model import EncodingModel
 from aezoo.models.networks import (
@@ -204,6 +205,8 @@ class Autoencoder(EncodingModel):
         values = {"reconstruction": loss - sum(self.losses), **terms} if terms else {}
         for name, value in values.items():
             self._term_means[name].update_state(value, ops.shape(target)[0])
+        if "anchor" in x:
+            loss += anchor_loss(x, y_pred["code"])
         return sum(terms.values(), loss)
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:

@@ -13,6 +13,7 @@ import pandas as pd
 from keras import ops
 
 from aezoo.arguments import check_choice, check_count
+from aezoo.fitting.anchor import Anchor
 from aezoo.fitting.sources import Stream, is_stream
 from aezoo.fitting.survey import Survey
 from aezoo.fitting.trainer import Trainer
@@ -43,6 +44,7 @@ class EncodingModel(Trainer):
         feature_shape: The shape of one row of features.
         schema: The columns, if the model was trained on a data frame.
         classes_: The sorted classes, if it was trained with labels.
+        anchor: An earlier encoder whose codes `fit` is to keep. It is not saved.
     """
 
     shift: Any = None
@@ -55,6 +57,7 @@ class EncodingModel(Trainer):
         self.kind: str | None = None
         self.schema: Schema | None = None
         self.classes_: np.ndarray | None = None
+        self.anchor: Anchor | None = None
         self._layout = SimpleNamespace(shape=None, lineage=None, functions={})
 
     @property
@@ -117,7 +120,7 @@ class EncodingModel(Trainer):
 
     def supervision(self, x: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
         """What `compute_loss` needs for these raw rows, beside their scaled form."""
-        return {}
+        return {} if self.anchor is None else self.anchor.columns(x)
 
     def finish_fit(self, survey: Survey) -> None:
         """Called once the weights are final."""

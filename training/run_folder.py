@@ -1,0 +1,109 @@
+"""A run folder: what `train` leaves, and how it is read back."""
+
+import json
+import zipfile
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from aezoo.export import export_saved_model, export_tflite
+from aezoo.files import PathLike
+from aezoo.training.data import Data, read_data
+from aezoo.training.outputs import select_part
+
+FORMAT_VERSION = 1
+
+_LIBRARIES = ("aezoo", "keras", "tensorflow", "numpy", "scikit-learn", "ai-edge-litert")
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A trained model, with the `manifest.json` and `metrics.json` of its folder."""
+
+    path: Path
+    model: Any
+    manifest: dict[str, Any]
+    metrics: dict[str, Any]
+
+    def read(self, source: Any, **options: Any) -> Data:
+        """`read_data`, with columns, images and labels lined up with the model's."""
+        model = self.model
+        classes = None if model.classes_ is None else model.classes_.tolist()
+        return read_data(
+            source, schema=model.schema, input_shape=model.feature_shape, classes=classes, **options
+        )
+
+    def encode(self, source: Any) -> np.ndarray:
+        """The codes of all rows of a file, folder, frame or array; a test part's come last."""
+        return self.model.encode(select_part(self.read(source)).x)
+
+
+def write_run(folder: Path, model: Any, manifest: dict[str, Any], metrics: dict[str, Any]) -> None:
+    """Writes the model, its checked exports and the JSON files, adding to both dictionaries."""
+    exports = {
+        "saved_model": export_saved_model(model, folder / "saved_model"),
+        "tflite": export_tflite(model, folder / "encoder.tflite"),
+    }
+    model.save(folder / "model.keras")
+    metrics["exports"] = {
+        name: {"bytes": export.size, "error": export.error, "latency": export.latency}
+        for name, export in exports.items()
+    }
+    manifest |= {
+        "format_version": FORMAT_VERSION,
+        "input": {
+            "kind": model.kind,
+            "shape": list(model.feature_shape),
+            "schema": model.schema and model.schema.get_config(),
+        },
+        "classes": None if model.classes_ is None else model.classes_.tolist(),
+        "code_space": model.code_space(),
+        "versions": {name: version(name) for name in _LIBRARIES},
+    }
+    for name, content in (("manifest", manifest), ("metrics", metrics)):
+        (folder / f"{name}.json").write_text(json.dumps(content, indent=2) + "\n", "utf-8")
+
+
+def load_run(path: PathLike) -> Run:
+    """Opens a folder made by `train`. Nothing in it is unpickled."""
+    path = Path(path)
+    if not (path / "manifest.json").is_file():
+        cause = "has no manifest.json" if path.exists() else "does not exist"
+        raise FileNotFoundError(f"{path} {cause}. Pass a folder made by `aezoo train`.")
+    manifest = _read_json(path / "manifest.json")
+    found = manifest.get("format_version")
+    if not isinstance(found, int):
+        raise ValueError(f"{path / 'manifest.json'} is damaged: it has no format version.")
+    if found > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} is in format {found}, but this version of aezoo reads formats up to "
+            f"{FORMAT_VERSION}. Upgrade aezoo."
+        )
+    return Run(path, _read_model(path / "model.keras"), manifest, _read_json(path / "metrics.json"))
+
+
+def _damaged(path: Path, error: Exception) -> ValueError:
+    cause = str(error).partition("\n")[0][:200]
+    return ValueError(f"{path} is damaged or unreadable ({cause}). Restore it, or train again.")
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise _damaged(path, error) from error
+
+
+def _read_model(path: Path) -> Any:
+    try:
+        # Keras would read past a bad checksum and load wrong weights.
+        with zipfile.ZipFile(path) as archive:
+            if (member := archive.testzip()) is not None:
+                raise zipfile.BadZipFile(f"bad checksum in {member}")
+        return keras.saving.load_model(path)
+    except Exception as error:
+        raise _damaged(path, error) from error
