@@ -1,0 +1,49 @@
+"""The comparison with Keras that a TFLite file must pass."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aezoo.export.proof import ExportError, median_latency, relative_error
+from aezoo.export.tflite.kinds import KINDS
+from aezoo.export.tflite.runtime import TFLiteEncoder
+from aezoo.tables import UNSEEN
+
+
+def check_file(path: Path, model: Any, rows: np.ndarray) -> tuple[float, float]:
+    """The file's relative error on `rows`, as a batch and alone, and its latency."""
+    rows = np.concatenate([rows, _with_gaps(model, rows)]) if model.kind == "table" else rows
+    try:
+        encoder = TFLiteEncoder(path)
+        codes = np.concatenate([encoder.encode(rows), encoder.encode(rows[:1])])
+    except (RuntimeError, ValueError) as error:
+        raise ExportError(
+            f"The LiteRT interpreter can't run the converted encoder, so nothing was exported: "
+            f"{error}\nCheck that each layer of your own works with any batch size, or use "
+            "`export_saved_model`."
+        ) from error
+    expected = model.encode(rows)
+    distance = relative_error(codes, np.concatenate([expected, expected[:1]]))
+    kind = KINDS[encoder.description["quantize"]]
+    if distance > kind.tolerance:
+        cure = (
+            "Check that each layer of your own gives the same output on every call and in any batch"
+            if kind.name == "float32"
+            else "Calibrate on more rows, drawn at random, or choose 'dynamic-range' or 'float16'"
+            if kind.calibrated
+            else "Export as 'float32'"
+        )
+        raise ExportError(
+            f"The {kind.name} file's codes differ from the model's by {distance:.2g} of their size, "
+            f"where {kind.tolerance:g} is allowed, so nothing was exported. {cure}."
+        )
+    return distance, median_latency(lambda: encoder.encode(rows[:1]))
+
+
+def _with_gaps(model: Any, rows: np.ndarray) -> np.ndarray:
+    """A table's rows, in which every column is missing once and every category unseen once."""
+    count, columns = rows.shape
+    gaps = np.arange(columns) % count == np.arange(count)[:, None]
+    unseen = np.roll(gaps, 1, axis=0) & (np.array(model.scaling.categories or 0) > 0)
+    return np.where(gaps, np.nan, np.where(unseen, UNSEEN, rows))

@@ -1,0 +1,64 @@
+"""From a model to the graph of a TFLite file."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from aezoo.export.proof import ExportError
+from aezoo.export.tflite.graph import Graph, operations, parse, prepend
+from aezoo.export.tflite.kinds import KINDS, Kind
+from aezoo.export.tflite.quiet import quiet
+
+
+def convert(model: Any, kind: Kind, scaled: np.ndarray | None) -> Graph:
+    """The encoder's graph. `scaled` are the rows that calibrate it, in scaled units.
+
+    The scaling is converted apart and stays float32. Given both, the converter would round its
+    constants, or fold them into the first kernel, where columns of different sizes share a scale.
+    """
+
+    def network(rows: Any) -> Any:
+        return ops.cast(model.encoder_network(rows, training=False), "float32")
+
+    graph = _convert(network, model.scaled_shape, kind, scaled)
+    if not kind.integer_only:
+        prepend(_convert(model.scaling, model.feature_shape, KINDS["float32"], None), graph)
+    elif floats := operations(graph, only_float=True):
+        names = [name for name in floats if not name.endswith("QUANTIZE")] or floats
+        raise ExportError(
+            f"An int8-only file can't be made: TFLite has no integer form of {', '.join(names)} "
+            "as the encoder uses it. Export as 'int8', which keeps such operations in float, or "
+            "train with ReLU, sigmoid or tanh and without layer normalization."
+        )
+    return graph
+
+
+def _convert(
+    function: Callable, shape: tuple[int, ...], kind: Kind, scaled: np.ndarray | None
+) -> Graph:
+    spec = tf.TensorSpec((1 if kind.integer_only else None, *shape), tf.float32)
+    traced = tf.function(function, autograph=False).get_concrete_function(spec)
+    with quiet():
+        # With no trackable object the weights are frozen in memory, and nothing touches the disk.
+        converter = tf.lite.TFLiteConverter.from_concrete_functions([traced])
+        converter.exclude_conversion_metadata = True
+        if kind.name != "float32":
+            converter.optimizations = {tf.lite.Optimize.DEFAULT}
+        if kind.name == "float16":
+            converter.target_spec.supported_types = [tf.float16]
+        if scaled is not None:
+            converter.representative_dataset = lambda: ([row[None]] for row in scaled)
+        if kind.integer_only:
+            converter.inference_input_type = converter.inference_output_type = tf.int8
+        try:
+            return parse(converter.convert())
+        except Exception as error:  # the converter's own error class is not public
+            raise ExportError(_explain(str(error))) from error
+
+
+def _explain(message: str) -> str:
+    return message

@@ -1,0 +1,34 @@
+"""A model's scaling as plain data, for the integer-only file, which can't hold it."""
+
+from typing import Any
+
+import numpy as np
+
+from aezoo.layers import TableScaling
+
+
+def describe_scaling(scaling: Any) -> dict[str, list[Any]]:
+    """Lists with an entry for each input of a table's network, or for each channel."""
+    facts = {"offset": scaling.offset.numpy(), "gain": scaling.gain.numpy()}
+    if isinstance(scaling, TableScaling):
+        numbers, units = len(scaling.number_columns), len(scaling.unit_columns)
+        facts |= {
+            "column": np.concatenate([scaling.number_columns, scaling.unit_columns]),
+            "category": np.pad(scaling.unit_indices.astype(int), (numbers, 0), constant_values=-1),
+            "fill": np.pad(scaling.median.numpy(), (0, units)),
+            "tail_unit": np.pad(scaling.tail_unit.numpy(), (0, units)),
+        }
+    return {name: values.tolist() for name, values in facts.items()}
+
+
+def apply_scaling(facts: dict[str, Any], features: np.ndarray) -> np.ndarray:
+    """What `describe_scaling` tells an app to do with float32 features."""
+    values = features
+    if "column" in facts:
+        cells = features[:, facts["column"]]
+        category, fill, unit = (np.array(facts[k], "f4") for k in ("category", "fill", "tail_unit"))
+        numbers = np.where(np.isnan(cells), fill, cells)
+        tails = (numbers - fill) / np.where(unit > 0, unit, 1)
+        numbers = np.where(unit > 0, np.sign(tails) * np.log1p(np.abs(tails)), numbers)
+        values = np.where(category >= 0, cells == category, numbers)
+    return (values - np.array(facts["offset"], "f4")) * np.array(facts["gain"], "f4")
