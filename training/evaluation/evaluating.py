@@ -1,0 +1,175 @@
+"""Evaluating a trained encoder on the user's data, which is never its training data."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from aezoo.labels import UNLABELED
+from aezoo.tables.names import name_key
+from aezoo.training import splits
+from aezoo.training.data import Data, find_groups, fingerprint, read_data
+from aezoo.training.evaluation.outcomes import pooled, summarize
+from aezoo.training.evaluation.points import Points, shared_classes
+from aezoo.training.evaluation.scoring import all_outcomes, can_classify, score
+from aezoo.training.evaluation.uncertainty import Estimate
+from aezoo.training.evaluation.wording import counted, folds_text
+
+_MOST_SLOW_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What `evaluate` found. `dataclasses.asdict` makes it ready for JSON.
+
+    Attributes:
+        protocol: "recorded" means that the data was the training data, and that the `scores` are
+            those that training measured on held-out rows.
+        description: Which rows were tested against which, in words.
+        scores: As `score` gives them.
+    """
+
+    protocol: Literal["reference", "cross-validation", "reconstruction", "recorded"]
+    description: str
+    scores: dict[str, Estimate]
+    notes: list[str]
+
+
+def evaluate(
+    run_or_model: Any,
+    data: Any,
+    *,
+    reference: Any = None,
+    label: str | int | None = None,
+    labels: Any = None,
+    reference_labels: Any = None,
+    group: str | int | None = None,
+    no_group: bool = False,
+    folds: int = 5,
+    leave_one_out: bool = False,
+    quick: bool = False,
+    seed: int = 0,
+) -> Evaluation:
+    """Measures the codes of `data`, against a `reference` or by cross-validation within it.
+
+    Args:
+        run_or_model: A `Run`, which knows its training data, or a model, which does not.
+        data: Anything that `read_data` reads, with `label` and `labels` as there. If it has a
+            test part, that is tested, and the rest is the default reference.
+        reference: The labeled rows that the classifiers learn from; the training data will do.
+        group: As in `find_groups`, with `no_group`. Groups stay within one fold, and are the
+            independent units of each interval.
+        leave_one_out: Test one row or group at a time, instead of `folds` parts.
+        quick: As in `score`.
+    """
+    run = run_or_model if hasattr(run_or_model, "manifest") else None
+    model = run.model if run else run_or_model
+    if not getattr(model, "fitted", False):
+        raise ValueError(
+            "`evaluate` needs a trained model, or a run from `load_run`. "
+            f"Received: {run_or_model!r}"
+        )
+    test = _read(model, data, label, labels)
+    known = None if reference is None else _read(model, reference, label, reference_labels)
+    if test.test is not None:
+        known, test = test if known is None else known, test.test
+
+    prints = _fingerprints(model, test)
+    if run and not prints.isdisjoint(run.manifest["data"]["fingerprints"]):
+        return _recorded(run, test)
+    if known is not None and not prints.isdisjoint(_fingerprints(model, known)):
+        raise ValueError(
+            f"The reference holds the same rows as {test.source}, so each row would find itself. "
+            "Leave out the reference to cross-validate, or give other rows."
+        )
+
+    groups, _, grouping = find_groups(test, group=group, no_group=no_group)
+    test = replace(test, groups=groups)
+    notes = [*test.notes, *filter(None, [grouping])]
+    if test.y is None:
+        description = (
+            f"{test.source} has no labels, so only the reconstruction error was measured. "
+            "Name them with --label or --labels."
+        )
+        scores = score(model, test, test, quick=quick, seed=seed)
+        return Evaluation("reconstruction", description, scores, notes)
+    if known is None:
+        return _cross_validated(model, test, None if leave_one_out else folds, quick, seed, notes)
+    return _against(model, known, test, quick, seed, notes)
+
+
+def _read(model: Any, source: Any, label: str | int | None, labels: Any) -> Data:
+    classes = None if model.classes_ is None else model.classes_.tolist()
+    layout = {"schema": model.schema, "input_shape": model.feature_shape, "classes": classes}
+    return read_data(source, label=label, labels=labels, **layout)
+
+
+def _fingerprints(model: Any, data: Data) -> set[str]:
+    """Of the rows as they are, and without the columns that training never saw or grouped by."""
+    prints = {fingerprint(data)}
+    if isinstance(data.x, pd.DataFrame) and model.schema is not None:
+        names = [*(column.name for column in model.schema.columns), *model.schema.left_out]
+        seen = data.x.columns.map(name_key).isin(list(map(name_key, names)))
+        if seen.any() and not seen.all():
+            prints.add(fingerprint(data.x.loc[:, seen]))
+    return prints
+
+
+def _recorded(run: Any, data: Data) -> Evaluation:
+    cause = f"The encoder learned from {data.source}, and its training data is no test."
+    cure = "To measure it afresh, evaluate other rows, with this data as --reference."
+    if not run.metrics.get("test"):
+        raise ValueError(f"{cause} {cure}")
+    description = f"{cause} These are the figures that training recorded instead."
+    return Evaluation(
+        "recorded", description, run.metrics["test"], [run.metrics["figures_of"], cure]
+    )
+
+
+def _against(
+    model: Any, reference: Data, test: Data, quick: bool, seed: int, notes: list[str]
+) -> Evaluation:
+    classes, (known, labels) = shared_classes(reference, test)
+    if len(np.unique(known[known != UNLABELED])) < 2:
+        raise ValueError(
+            f"The reference, {reference.source}, needs labeled rows of at least two classes. "
+            "Name its labels with --label or --reference-labels, or give another reference."
+        )
+    absent = np.setdiff1d(labels[labels != UNLABELED], known)
+    if len(absent):
+        notes.append(
+            f"The reference has no rows of {np.array2string(classes[absent], threshold=10)}, "
+            f"so their test rows ({np.isin(labels, absent).sum():,}) count as errors."
+        )
+    description = (
+        f"Tested {counted(len(test), 'row')} of {test.source} against "
+        f"{counted(len(reference), 'row')} of {reference.source}."
+    )
+    scores = score(model, reference, test, quick=quick, seed=seed)
+    return Evaluation("reference", description, scores, notes)
+
+
+def _cross_validated(
+    model: Any, data: Data, count: int | None, quick: bool, seed: int, notes: list[str]
+) -> Evaluation:
+    _, (labels,) = shared_classes(data)
+    points = Points.of(model, data, labels, np.arange(len(data)))
+    try:
+        if not can_classify(points, points):
+            raise ValueError(f"{data.source} has only one class.")
+        parts = list(splits.folds(data.y, data.groups, count, seed))
+    except ValueError as error:
+        raise ValueError(f"{error} Give labeled rows to test against with --reference.") from None
+    slow = not quick and len(parts) <= _MOST_SLOW_FOLDS
+    if not quick and not slow:
+        notes.append(
+            f"The linear classifier and the MLP are left out past {_MOST_SLOW_FOLDS} folds."
+        )
+    found = pooled(
+        [all_outcomes(model, *map(points.take, part), seed, slow, quick) for part in parts]
+    )
+    if untested := int((labels != UNLABELED).sum()) - sum(len(rows) for _, rows in parts):
+        notes.append(f"Rows that are not tested, as their class is too small to split: {untested}.")
+    description = f"Tested {data.source} by {folds_text(count, len(parts), data.groups)}."
+    return Evaluation("cross-validation", description, summarize(found, labels, data.groups), notes)
