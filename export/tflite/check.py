@@ -1,6 +1,5 @@
 """The comparison with Keras that a TFLite file must pass."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,21 +10,23 @@ from aezoo.export.tflite.runtime import TFLiteEncoder
 from aezoo.tables import UNSEEN
 
 
-def check_file(path: Path, model: Any, rows: np.ndarray) -> tuple[float, float]:
+def check_file(
+    content: bytes, description: dict[str, Any], model: Any, rows: np.ndarray
+) -> tuple[float, float]:
     """The file's relative error on `rows`, as a batch and alone, and its latency."""
     rows = np.concatenate([rows, _with_gaps(model, rows)]) if model.kind == "table" else rows
     try:
-        encoder = TFLiteEncoder(path)
+        encoder = TFLiteEncoder(content, description)
         codes = np.concatenate([encoder.encode(rows), encoder.encode(rows[:1])])
     except (RuntimeError, ValueError) as error:
         raise ExportError(
-            f"The LiteRT interpreter can't run the converted encoder, so nothing was exported: "
+            "The LiteRT interpreter can't run the converted encoder, so nothing was exported: "
             f"{error}\nCheck that each layer of your own works with any batch size, or use "
             "`export_saved_model`."
         ) from error
-    expected = model.encode(rows)
+    expected = model.in_batches(model.code_of, rows)
     distance = relative_error(codes, np.concatenate([expected, expected[:1]]))
-    kind = KINDS[encoder.description["quantize"]]
+    kind = KINDS[description["quantize"]]
     if distance > kind.tolerance:
         cure = (
             "Check that each layer of your own gives the same output on every call and in any batch"
@@ -35,8 +36,8 @@ def check_file(path: Path, model: Any, rows: np.ndarray) -> tuple[float, float]:
             else "Export as 'float32'"
         )
         raise ExportError(
-            f"The {kind.name} file's codes differ from the model's by {distance:.2g} of their size, "
-            f"where {kind.tolerance:g} is allowed, so nothing was exported. {cure}."
+            f"The {kind.name} file's codes differ from the model's by {distance:.2g} of their "
+            f"size, where {kind.tolerance:g} is allowed, so nothing was exported. {cure}."
         )
     return distance, median_latency(lambda: encoder.encode(rows[:1]))
 

@@ -61,4 +61,14 @@ def _convert(
 
 
 def _explain(message: str) -> str:
-    return message
+    """The converter's pages of source locations, cut down to what went wrong."""
+    names = sorted(set(re.findall(r"error: 'tf\.(\w+)' op", message)))
+    cause = (
+        f"TFLite has no built-in form of {', '.join(names)} as a layer of the encoder uses it"
+        if names
+        else f"The TFLite converter failed ({message.strip().splitlines()[0]})"
+    )
+    return (
+        f"{cause}, so nothing was exported. Write that layer with operations that TFLite has, or "
+        "use `export_saved_model`, which runs them all."
+    )

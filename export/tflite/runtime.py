@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -27,10 +27,10 @@ class TFLiteEncoder:
         description: What the JSON beside the file holds.
     """
 
-    def __init__(self, path: PathLike) -> None:
-        self.description: dict[str, Any] = json.loads(description_path(path).read_text("utf-8"))
+    def __init__(self, content: bytes, description: dict[str, Any]) -> None:
+        self.description = description
         with quiet():
-            self._interpreter = Interpreter(model_content=Path(path).read_bytes())
+            self._interpreter = Interpreter(model_content=content)
             self._interpreter.allocate_tensors()
         signature = self._interpreter.get_signature_runner("serving_default")
         self._input = signature.get_input_details()["features"]["index"]
@@ -38,6 +38,10 @@ class TFLiteEncoder:
         self._batch_size = 1
         scaling = self.description.get("input_scaling", {})
         self._scaling = {name: np.array(values) for name, values in scaling.items()}
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        return cls(Path(path).read_bytes(), json.loads(description_path(path).read_bytes()))
 
     def encode(self, features: Any) -> np.ndarray:
         """The float32 codes of an array of features. `model.features` makes one of a data frame."""
