@@ -83,6 +83,8 @@ def _joined(batches: list[Any], feature: Any) -> Any:
     if isinstance(batches[0], dict):
         return {key: _joined([batch[key] for batch in batches], feature[key]) for key in batches[0]}
     values = np.concatenate(batches)
+    if values.dtype == object:
+        return np.strings.decode(values.astype(bytes), errors="replace")
     names = getattr(feature, "names", None)
     return np.array([*names, None], dtype=object)[values] if names else values
 

@@ -56,6 +56,8 @@ def read_rows(path: Path, separator: str) -> Iterator[Row]:
 def _reader(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
+    else:
+        lines = (line.replace("\N{NO-BREAK SPACE}", " ") for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 

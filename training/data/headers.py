@@ -11,7 +11,7 @@ from aezoo.tables.names import name_key
 from aezoo.tables.numbers import NUMBER
 from aezoo.training.data.labels import LABEL_NAMES
 
-_VALUE = re.compile(rf"[$€£¥₹−]?(?:{NUMBER})%?|{DATE}")
+_VALUE = re.compile(rf"-?[$€£¥₹−]?(?:{NUMBER})[%-]?|\([\d.,]+\)|{DATE}")
 
 
 def is_value(cell: str) -> bool:
@@ -47,6 +47,19 @@ def is_header(
     if schema:
         return not {name for column in schema.columns for name in column.categories} & set(top)
     return sum(top[at] in below[at] for at in words) <= len(words) // 4
+
+
+def holds_units(cells: list[str], body: list[list[str]]) -> bool:
+    """Whether the row has only brackets and dashes, as in "(kg)", or only words above numbers."""
+    filled = {at: cell.strip().lower() for at, cell in enumerate(cells) if cell.strip()}
+    if all(re.fullmatch(r"[(\[]\D.*[)\]]|-+", cell) for cell in filled.values()):
+        return True
+    words = [at for at, cell in filled.items() if cell not in MISSING_MARKS]
+    return len(words) > 1 and all(
+        not is_value(filled[at])
+        and _mostly_values([row[at].strip().lower() for row in body if at < len(row)])
+        for at in words
+    )
 
 
 def _mostly_values(cells: list[str]) -> bool:

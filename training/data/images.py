@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from aezoo.tables.names import listed
 from aezoo.training.data.dataset import Data
@@ -50,9 +50,7 @@ def to_pixels(image: Image.Image, shape: Shape) -> np.ndarray:
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I") or image.mode == "F":
         # Pillow's own conversion clips at 255, which would turn these white or black.
-        white = (
-            1 if image.mode == "F" and np.max(image) <= 1 else 255 if image.mode == "F" else 65535
-        )
+        white = 65535 if image.mode != "F" else 1 if np.asarray(image).max() <= 1 else 255
         levels = np.clip(np.asarray(image) / white, 0, 1)
         image = Image.fromarray(np.rint(255 * levels).astype(np.uint8))
     if image.has_transparency_data:
@@ -129,7 +127,9 @@ def _opened(folder: Path, name: Path) -> Iterator[Image.Image]:
     try:
         with (
             warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(folder / name, formats=_FORMATS) as image,
+            # Given a path, Pillow maps a rotated TIFF into memory with its sides swapped.
+            (folder / name).open("rb") as file,
+            Image.open(file, formats=_FORMATS) as image,
         ):
             yield image
     except Image.DecompressionBombError:
@@ -138,8 +138,9 @@ def _opened(folder: Path, name: Path) -> Iterator[Image.Image]:
             "Reduce its size."
         ) from None
     except (OSError, SyntaxError, ValueError) as error:
+        cause = "unknown format" if isinstance(error, UnidentifiedImageError) else error
         raise ValueError(
-            f"{folder / name} can't be read as an image ({error}). Replace or remove it."
+            f"{folder / name} can't be read as an image ({cause}). Replace or remove it."
         ) from None
 
 
@@ -147,12 +148,9 @@ def _shape(folder: Path, name: Path) -> Shape:
     """The upright shape, from the file's header."""
     with _opened(folder, name) as image:
         width, height = image.size
-        palette = (
-            np.reshape(image.getpalette() or [], (-1, 3))
-            if image.mode == "P" and width * height <= MAX_PIXELS
-            else None
-        )
-        gray = image.mode in _GRAY_MODES or (palette is not None and not np.ptp(palette, 1).any())
+        gray = image.mode in _GRAY_MODES
+        if image.mode == "P" and width * height <= MAX_PIXELS:
+            gray = not np.ptp(np.reshape(image.getpalette() or [], (-1, 3)), axis=1).any()
         # A PNG would be decoded in search of EXIF data, and Pillow sizes a TIFF upright itself.
         if "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
             width, height = height, width

@@ -35,7 +35,7 @@ def clean_labels(
     Spellings that differ only by case, padding or a trailing dot become the one in `classes`, or
     else the most frequent. With `from_file`, -1 is a class rather than the mark for unlabelled.
     """
-    values = values if isinstance(values, pd.Series) else _one_per_row(np.asarray(values), source)
+    values = _one_per_row(np.asarray(values), source)
     indices, distinct = pd.factorize(values)
     tidy = [_tidy(label) for label in distinct]
     counts = np.bincount(indices[indices >= 0], minlength=len(tidy))
@@ -57,6 +57,17 @@ def clean_labels(
         dtype = "int64" if keeps_mark or -1 not in names else "object"
     labels = np.array([*names, None], dtype=object)[indices]
     return labels if pd.isna(labels).any() else labels.astype(dtype)
+
+
+def merged_spellings(values: np.ndarray, labels: np.ndarray) -> list[str]:
+    """The spellings among `values` that `clean_labels` made one class with another."""
+    if values.ndim != 1 or values.dtype.kind in "biuf":
+        return []
+    pairs = pd.DataFrame({"given": values, "label": labels}).dropna().drop_duplicates()
+    pairs = pairs.assign(
+        given=pairs["given"].map(spell).astype("str").str.strip()
+    ).drop_duplicates()
+    return sorted(pairs["given"][pairs["label"].duplicated(keep=False)], key=str.casefold)
 
 
 def _one_per_row(values: np.ndarray, source: str) -> np.ndarray:

@@ -12,6 +12,7 @@ from aezoo.tables import Schema
 from aezoo.tables.inference import check_width
 from aezoo.training.data.headers import (
     header_names,
+    holds_units,
     is_header,
     is_value,
     line_up,
@@ -42,7 +43,7 @@ def to_frame(
     width = max(widths, key=lambda width: (widths[width], width))
     check_width(width, source)
     extent = min(width, max(_extent(cells) for _, cells in sample[len(sample) // 2 :]))
-    while len(sample) > 1 and _is_title(sample[0][1], width, extent):
+    while len(sample) > 1 and _is_title(sample[0][1], sample[1][1], width, extent):
         number, cells = sample.pop(0)
         notes.append(f"Skipped row {number}, a title: {' '.join(cells).strip()[:60]!r}.")
 
@@ -58,6 +59,8 @@ def to_frame(
     if is_header(_fitted((sample[0][0], first), width, source), body, expected, schema):
         header = first[:width]
         sample.pop(0)
+        if len(body) > 1 and holds_units(sample[0][1], body[1:]):
+            notes.append(f"Skipped row {sample.pop(0)[0]}, the columns' units.")
 
     numbers, columns = _columns(chain(sample, filled), width, source)
     if not numbers:
@@ -74,8 +77,8 @@ def to_frame(
         notes.append("The first row is data, not a header.")
     if header and schema and list(schema.layout) == numbered_names(len(schema.layout)):
         names = names if set(names) & set(schema.layout) else line_up(len(used), schema, source)
-    cells = {name: pd.array(columns[at], dtype="str") for name, at in zip(names, used, strict=True)}
-    return _without_total(pd.DataFrame(cells, index=numbers, copy=False), notes)
+    table = {name: pd.array(columns[at], dtype="str") for name, at in zip(names, used, strict=True)}
+    return _without_total(pd.DataFrame(table, index=numbers, copy=False), notes)
 
 
 def _without_empty(rows: Iterable[Row], notes: list[str]) -> Iterator[Row]:
@@ -94,12 +97,14 @@ def _extent(cells: list[str]) -> int:
     return next(at for at in range(len(cells), 0, -1) if cells[at - 1].strip())
 
 
-def _is_title(cells: list[str], width: int, extent: int) -> bool:
+def _is_title(cells: list[str], below: list[str], width: int, extent: int) -> bool:
     filled = [cell for cell in cells if cell.strip()]
     if is_value(filled[0]):
         return False
     if filled[0].startswith("#") and len(filled[0]) > 1 and len(cells) != width:
         return True
+    if 1 < len(cells) == width - 1 and any(map(is_value, below)):
+        return False
     if _extent(cells) <= 2 and _extent(cells) < extent:
         return True
     other_width = len(cells) < width - 1 or _extent(cells) > width

@@ -11,12 +11,12 @@ import pandas as pd
 
 from aezoo.tables import Schema
 from aezoo.tables.cells import source_of
-from aezoo.tables.names import ColumnNames, name_key
+from aezoo.tables.names import ColumnNames, listed, name_key
 from aezoo.training.data.arrays import as_features, load_npy, read_npz
 from aezoo.training.data.catalog import read_tfds
 from aezoo.training.data.dataset import Data
 from aezoo.training.data.images import image_suffixes, read_images
-from aezoo.training.data.labels import LABEL_NAMES, clean_labels
+from aezoo.training.data.labels import LABEL_NAMES, clean_labels, merged_spellings
 from aezoo.training.data.tables import read_table, split_table, table_as_array
 
 
@@ -140,7 +140,9 @@ def _finished(
     ):
         x = x.reshape(-1, *shape)
     if y is not None:
-        y = clean_labels(y, data.source, classes, from_file)
+        given, y = np.asarray(y), clean_labels(y, data.source, classes, from_file)
+        if merged := merged_spellings(given, y):
+            notes.append(f"Labels that differ only in spelling are one class: {listed(merged)}.")
         unlabelled = pd.isna(y)
         note = f"Rows without a label: {unlabelled.sum()}."
         if unlabelled.all():

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from aezoo.tables import Column, Schema, to_features
-from aezoo.tables.cells import cell_error, holds_numbers, source_of
+from aezoo.tables.cells import as_text, cell_error, holds_numbers, source_of
 from aezoo.tables.identifiers import named_as_identifier
 from aezoo.tables.inference import check_width
-from aezoo.tables.names import ColumnNames, name_key, with_text_names
+from aezoo.tables.names import ColumnNames, listed, name_key, with_text_names
 from aezoo.tables.numbers import with_numbers
 from aezoo.training.data.dataset import Data
 from aezoo.training.data.delimited import find_separator, read_rows
@@ -82,8 +82,13 @@ def split_table(
             y = np.stack(y)
         notes.append(f"The label is {label_name!r}.")
     frame.attrs = attrs
-    categories = {name_key(c.name) for c in schema.columns if c.categories} if schema else set()
-    as_is = {name for name in frame.columns if categories and name_key(name) in categories}
+    categories = {name_key(c.name): c for c in (schema.columns if schema else ()) if c.categories}
+    as_is = [name for name in frame.columns if name_key(name) in categories]
+    for name in as_is:
+        text = as_text(frame[name]).dropna()
+        if len(unseen := text[~text.isin(categories[name_key(name)].categories)]):
+            examples = listed(unseen.unique(), 3)
+            notes.append(f"Rows with an unseen category in {name!r}: {len(unseen)} ({examples}).")
     return Data(
         with_numbers(frame, as_is), y, ids=ids, source=source, label=label_name, notes=notes
     )

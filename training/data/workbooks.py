@@ -1,5 +1,6 @@
 """Rows of cells from Excel and OpenDocument workbooks."""
 
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,7 +18,7 @@ def read_sheet(path: Path, notes: list[str]) -> Iterator[Row]:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         sheets = [
-            book.get_sheet_by_name(sheet.name)
+            book.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible
         ]
@@ -29,4 +30,8 @@ def read_sheet(path: Path, notes: list[str]) -> Iterator[Row]:
     if len(sheets) > 1:
         notes.append(f"Read the sheet {sheet.name!r}, the largest of {len(sheets)}.")
     rows = enumerate(sheet.to_python(), start=sheet.start[0] + 1 if sheet.start else 1)
-    return ((number, [spell(cell) for cell in cells]) for number, cells in rows)
+    return ((number, [_text(cell) for cell in cells]) for number, cells in rows)
+
+
+def _text(cell: object) -> str:
+    return unicodedata.normalize("NFC", spell(cell)).replace("\N{NO-BREAK SPACE}", " ")

@@ -35,7 +35,7 @@ def spell(value: Any) -> str:
     """A typed value as a text file would hold it, so that 3.0 and "3" are the same cell."""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, float | np.floating) and value.is_integer() and -(2**53) < value < 2**53:
         return str(int(value))
     return str(value)
 

@@ -52,15 +52,14 @@ def numbers_identify(cells: pd.Series, values: np.ndarray, first: bool) -> bool:
     if named_as_identifier(cells.name) or _COUNTER_NAME.fullmatch(_words(cells.name)):
         return _identifies_by_name(cells.name, len(np.unique(present)), rows)
     # The rows may be a sample of the table, so a counter can have gaps and a late start.
-    counts_from_start = 0 <= low <= 10 or (first and low >= 100)
-    if not counts_from_start or not rows <= span <= 4 * rows or len(np.unique(present)) < rows:
+    starts_low = 0 <= low <= 10
+    if not (starts_low or first) or span > 4 * rows or len(np.unique(present)) < rows:
         return False
-    if rows == len(values) >= 8 and cells.index.dtype.kind == "i":
-        offsets = present - cells.index.to_numpy()
-        if np.ptp(offsets) == 0:
-            return True
+    in_step = cells.index.dtype.kind == "i" and np.ptp(values - cells.index.to_numpy()) == 0
+    if in_step and rows >= 8 and (starts_low or low >= 100):
+        return True
     # A measurement with so narrow a range would repeat a value, but for odds of 1 in 100,000.
-    return bool(rows * (rows - 1) / (2 * span) > np.log(1e5))
+    return bool(starts_low and rows * (rows - 1) / (2 * span) > np.log(1e5))
 
 
 def text_identifies(name: object, counts: pd.Series) -> bool:

@@ -142,7 +142,8 @@ def _infer_column(cells: pd.Series, forced: bool, first: bool) -> Column | str:
         return Column(name, "date", day_first=parse_dates(cells)[1])
     unit = shared_unit(distinct)
     numeric = are_numbers(distinct.str.replace(unit, "", regex=False).str.strip())
-    if numeric.all() or (not forced and _has_strays(counts, numeric)):
+    declared = isinstance(cells.dtype, pd.CategoricalDtype)
+    if not declared and (numeric.all() or (not forced and _has_strays(counts, numeric))):
         parse_numbers(cells, unit, cure=", --drop the column, or --keep it as a category")
         return Column(name, unit=unit)
     if not forced and is_free_text(counts):

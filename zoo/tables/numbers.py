@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from aezoo.tables.cells import as_text, cell_error, holds_numbers, matches
 
@@ -30,17 +31,39 @@ def _tidy(text: pd.Series, unit: str = "") -> pd.Series:
     return text.str.replace(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)
 
 
-def _cast(text: pd.Series) -> np.ndarray | None:
+def _cast(text: pd.Series, mark: str = ".") -> np.ndarray | None:
     """The values if a program wrote all of them, which is the usual and the fast case."""
     if not isinstance(text.dtype, pd.StringDtype):
         return None
     cells = pa.array(text.array)
+    if mark == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
     try:
         # A cast that fails takes long over each bad cell, so a few cells go first.
         cells[:16].cast(pa.float64())
         return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
+
+
+def _plain(text: pd.Series) -> tuple[np.ndarray, str] | None:
+    """The values and the mark of a column that `_cast` reads."""
+    for mark in _NOTATIONS:
+        if (values := _cast(text, mark)) is not None:
+            return values, mark
+    return None
+
+
+def _plain_marks(text: pd.Series, mark: str) -> list[str]:
+    """Like `_marks` for a column that `_cast` reads, but cheap; empty if no cell has a mark."""
+    cells = pa.array(text.array)
+    marked = cells.filter(pc.match_substring(cells, mark))
+    if not len(marked):
+        return []
+    doubtful = all(re.fullmatch(_EITHER_WAY, cell.as_py()) for cell in marked)
+    return list(_NOTATIONS) if doubtful else [mark]
 
 
 def _marks(text: pd.Series) -> list[str]:
@@ -107,32 +130,32 @@ def with_numbers(frame: pd.DataFrame, as_is: Collection[str] = ()) -> pd.DataFra
     then from those of the whole table. `attrs["decimal"]` holds the table's mark: "." or ",",
     "?" where either is plausible, or nothing where a point is what one would expect.
     """
-    texts = {name: cells for name, cells in frame.items() if cells.dtype.kind == "O"}
+    texts = {
+        name: frame[name]
+        for name, dtype in frame.dtypes.items()
+        if dtype.kind == "O" and not isinstance(dtype, pd.CategoricalDtype)
+    }
     if not texts:
         return frame
-    values, spelled = {}, {}
+    values, plain, spelled = {}, {}, {}
     for name, cells in texts.items():
-        if (cast := _cast(cells)) is not None or (
-            cast := _cast(text := as_text(cells))
-        ) is not None:
-            values[name] = cast
+        if found := _plain(text := cells) or _plain(text := as_text(cells)):
+            values[name], plain[name] = found[0], (text, found[1])
         elif are_numbers(text.dropna().iloc[:16]).all():
             spelled[name] = _marks(_tidy(text))
 
     decimal = frame.attrs.get("decimal", "")
-    if spelled or decimal not in ("", "."):
-        for name, cast in values.items():
-            if (np.modf(cast)[0] > 0).any() or texts[name].astype("str").str.contains(r"\.").any():
-                spelled[name] = _marks(as_text(texts[name]))
+    if spelled or decimal not in ("", ".") or any(mark == "," for _, mark in plain.values()):
+        spelled |= {name: marks for name in plain if (marks := _plain_marks(*plain[name]))}
         proven = {marks[0] for marks in spelled.values() if len(marks) == 1}
         decimal = decimal if not proven else proven.pop() if len(proven) == 1 else "?"
     for name, marks in spelled.items():
         if len(marks) == 2:
             marks = [decimal] if decimal in marks else []
-        if marks:
-            values[name] = _convert(_tidy(as_text(texts[name])), marks[0])
-        else:
+        if not marks:
             values.pop(name, None)
+        elif name not in plain or marks[0] != plain[name][1]:
+            values[name] = _convert(_tidy(as_text(texts[name])), marks[0])
 
     # Identifiers of sixteen digits or more would run together as floats.
     numbers = {
