@@ -6,6 +6,18 @@ import keras
 from keras import ops
 
 
+@ops.custom_gradient
+def _mean_square(errors: Any) -> Any:
+    """Each row's mean square. Automatic differentiation would take four passes; this takes one."""
+    axes = tuple(range(1, len(errors.shape)))
+    size = ops.cast(ops.prod(ops.convert_to_tensor(ops.shape(errors)[1:])), errors.dtype)
+
+    def gradient(upstream: Any) -> Any:
+        return errors * ops.expand_dims(upstream * (2 / size), axes)
+
+    return ops.sum(ops.square(errors), axes) / size, gradient
+
+
 @keras.saving.register_keras_serializable("aezoo")
 class PerRow(keras.losses.Loss):
     """Reduces `loss` to one value per row, so that a weight per row also fits images."""
@@ -17,6 +29,8 @@ class PerRow(keras.losses.Loss):
         super().__init__(**kwargs)
 
     def call(self, y_true: Any, y_pred: Any) -> Any:
+        if self.loss is keras.losses.mean_squared_error and len(y_pred.shape) > 1:
+            return _mean_square(y_pred - y_true)
         values = getattr(self.loss, "call", self.loss)(y_true, y_pred)
         if len(values.shape) <= 1:
             return values
