@@ -1,6 +1,7 @@
 """From a model to the graph of a TFLite file."""
 
 import re
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,11 @@ def convert(model: Any, kind: Kind, scaled: np.ndarray | None) -> Graph:
     def network(rows: Any) -> Any:
         return ops.cast(model.encoder_network(rows, training=False), "float32")
 
+    if not model.scaling.gain.numpy().any():
+        raise ExportError(
+            "Every feature was constant in training, so all rows get the same code and there is "
+            "nothing to export. Train on data that varies."
+        )
     graph = _convert(network, model.scaled_shape, kind, scaled)
     if not kind.integer_only:
         prepend(_convert(model.scaling, model.feature_shape, KINDS["float32"], None), graph)
@@ -42,7 +48,14 @@ def _convert(
 ) -> Graph:
     spec = tf.TensorSpec((1 if kind.integer_only else None, *shape), tf.float32)
     traced = tf.function(function, autograph=False).get_concrete_function(spec)
-    with quiet():
+    if kind.calibrated and _has_loop(traced):
+        raise ExportError(
+            "TFLite can't calibrate a loop, and a layer of the encoder has one. Unroll it, or "
+            "export as 'dynamic-range'."
+        )
+    with quiet(), warnings.catch_warnings():
+        # It asks for the input's range, which calibration is about to find.
+        warnings.filterwarnings("ignore", "Statistics for quantized inputs")
         # With no trackable object the weights are frozen in memory, and nothing touches the disk.
         converter = tf.lite.TFLiteConverter.from_concrete_functions([traced])
         converter.exclude_conversion_metadata = True
@@ -60,6 +73,13 @@ def _convert(
             raise ExportError(_explain(str(error))) from error
 
 
+def _has_loop(traced: Any) -> bool:
+    """Calibrating one can crash the process."""
+    graph = traced.graph.as_graph_def()
+    bodies = [graph.node, *(function.node_def for function in graph.library.function)]
+    return any(node.op.endswith("While") for body in bodies for node in body)
+
+
 def _explain(message: str) -> str:
     """The converter's pages of source locations, cut down to what went wrong."""
     names = sorted(set(re.findall(r"error: 'tf\.(\w+)' op", message)))
@@ -70,5 +90,5 @@ def _explain(message: str) -> str:
     )
     return (
         f"{cause}, so nothing was exported. Write that layer with operations that TFLite has, or "
-        "use `export_saved_model`, which runs them all."
+        "use `export_saved_model`."
     )
