@@ -15,14 +15,18 @@ from aezoo.training.plan import Plan
 
 class Classifier(EncodingModel):
     """Starts from the scaling, the noise and the encoder's weights of `template`, and leaves
-    that model as it is. It is a zoo model so as to train on the same path, at the same speed."""
+    that model as it is. `initializer` is for the softmax layer's kernel.
+
+    It is a zoo model so as to train on the same path, at the same speed.
+    """
 
     takes_targets = False
 
-    def __init__(self, template: Any, seed: int) -> None:
+    def __init__(self, template: Any, initializer: Any, seed: int) -> None:
         super().__init__(input_kind=template.kind, seed=seed)
         self.code_dim = template.code_dim
-        self._given = SimpleNamespace(template=template)  # hidden, or Keras would train it too
+        # Hidden from Keras, which would train the template too.
+        self._given = SimpleNamespace(template=template, initializer=initializer)
 
     def build_parts(self) -> None:
         template = self._given.template
@@ -33,8 +37,8 @@ class Classifier(EncodingModel):
         ]
         for noise in self.noises:
             noise(keras.KerasTensor((None, *self.scaled_shape)))
-        initializer = keras.initializers.GlorotUniform(self.random_seed)
-        self.head = keras.layers.Dense(len(np.asarray(self.classes_)), None, True, initializer)
+        classes = len(np.asarray(self.classes_))
+        self.head = keras.layers.Dense(classes, kernel_initializer=self._given.initializer)
         self.head.build((None, self.code_dim))
 
     def supervision(self, x: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -107,7 +107,8 @@ def compare(
     tested = whole if own is None else own
     _, (known, truth) = shared_classes(whole, tested)
     parts, description = _parts(whole, own, truth, folds, leave_one_out, seed)
-    for line in (*whole.notes, description):
+    notes = list(dict.fromkeys(whole.notes))
+    for line in (*notes, description):
         tell(line)
 
     extractor = FeatureExtractor(
@@ -121,7 +122,7 @@ def compare(
         part = whole.take(training)
         schema = None
         if isinstance(part.x, pd.DataFrame):
-            schema = infer_schema(part.x, part.y, drop=drop, keep=keep)
+            schema = infer_schema(part.x, part.y, drop=list(drop), keep=list(keep))
         fitter = Methods(part.x, known[training], schema, extractor)
         features = fitter.reader.features(tested.take(rows).x)
         for name, took, encode in _fitted(fitter, asked):
@@ -139,7 +140,7 @@ def compare(
         {name: summarize(each, truth, tested.groups) for name, each in outcomes.items()},
         {name: sizes[name] for name in outcomes},
         {name: float(np.mean(seconds[name])) for name in outcomes},
-        whole.notes,
+        notes,
     )
 
 
@@ -160,7 +161,7 @@ def _read_test(
             f"The test set holds the same rows as {whole.source}, which the methods learn from. "
             "Give other rows, or leave it out to have some held out."
         )
-    return replace(test, notes=[])
+    return test
 
 
 def _parts(

@@ -1,5 +1,6 @@
 """Evaluating a trained encoder on the user's data, which is never its training data."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -7,12 +8,18 @@ import numpy as np
 import pandas as pd
 
 from aezoo.labels import UNLABELED
+from aezoo.tables import Schema
 from aezoo.tables.names import name_key
 from aezoo.training import splits
 from aezoo.training.data import Data, find_groups, fingerprint, read_data
 from aezoo.training.evaluation.outcomes import pooled, summarize
 from aezoo.training.evaluation.points import Points, shared_classes
-from aezoo.training.evaluation.scoring import all_outcomes, can_classify, score
+from aezoo.training.evaluation.scoring import (
+    can_classify,
+    class_outcomes,
+    reconstruction_outcomes,
+    score,
+)
 from aezoo.training.evaluation.uncertainty import Estimate
 from aezoo.training.evaluation.wording import counted, folds_text
 
@@ -84,9 +91,16 @@ def evaluate(
             "Leave out the reference to cross-validate, or give other rows."
         )
 
-    groups, _, grouping = find_groups(test, group=group, no_group=no_group)
-    test = replace(test, groups=groups)
+    if group is None and not no_group:
+        group = _training_group(model, test)
+    groups, column, grouping = find_groups(test, group=group, no_group=no_group)
     notes = [*test.notes, *filter(None, [grouping])]
+    if known is not None and groups is not None and (shared := _shared(known, test, column)):
+        notes.append(
+            f"The reference has rows of {counted(shared, 'tested group')} too, so the figures "
+            "flatter what new groups would get."
+        )
+    test = replace(test, groups=groups)
     if test.y is None:
         description = (
             f"{test.source} has no labels, so only the reconstruction error was measured. "
@@ -109,11 +123,36 @@ def _fingerprints(model: Any, data: Data) -> set[str]:
     """Of the rows as they are, and without the columns that training never saw or grouped by."""
     prints = {fingerprint(data)}
     if isinstance(data.x, pd.DataFrame) and model.schema is not None:
-        names = [*(column.name for column in model.schema.columns), *model.schema.left_out]
-        seen = data.x.columns.map(name_key).isin(list(map(name_key, names)))
+        seen = data.x.columns.map(name_key).isin(_seen_columns(model.schema))
         if seen.any() and not seen.all():
             prints.add(fingerprint(data.x.loc[:, seen]))
     return prints
+
+
+def _seen_columns(schema: Schema) -> set[str]:
+    return set(map(name_key, [*(column.name for column in schema.columns), *schema.left_out]))
+
+
+def _training_group(model: Any, data: Data) -> str | None:
+    """The column that training took out of its table to group by, if it groups `data` too."""
+    if model.schema is None or not isinstance(data.x, pd.DataFrame):
+        return None
+    taken = set(map(name_key, model.schema.layout)) - _seen_columns(model.schema)
+    for name in data.x.columns[data.x.columns.map(name_key).isin(taken)]:
+        with suppress(ValueError):  # its values need not repeat in other data
+            return find_groups(data, group=name)[1]
+    return None
+
+
+def _shared(reference: Data, test: Data, column: str | None) -> int:
+    """How many groups have rows in both."""
+    ours, theirs = test.groups, reference.groups
+    if column is not None and isinstance(reference.x, pd.DataFrame) and column in reference.x:
+        cells = np.concatenate([np.asarray(data.x[column], object) for data in (test, reference)])
+        with suppress(ValueError):  # the reference may name its rows in another way
+            joined = np.asarray(find_groups(pd.DataFrame({column: cells}), group=column)[0])
+            ours, theirs = np.split(joined, [len(test)])
+    return 0 if ours is None or theirs is None else len(set(ours.flat) & set(theirs.flat))
 
 
 def _recorded(run: Any, data: Data) -> Evaluation:
@@ -167,8 +206,12 @@ def _cross_validated(
             f"The linear classifier and the MLP are left out past {_MOST_SLOW_FOLDS} folds."
         )
     found = pooled(
-        [all_outcomes(model, *map(points.take, part), seed, slow, quick) for part in parts]
+        [
+            class_outcomes(model, points.take(known), points.take(rows), seed, slow, quick)
+            for known, rows in parts
+        ]
     )
+    found |= reconstruction_outcomes(model, points, seed, quick)
     if untested := int((labels != UNLABELED).sum()) - sum(len(rows) for _, rows in parts):
         notes.append(f"Rows that are not tested, as their class is too small to split: {untested}.")
     description = f"Tested {data.source} by {folds_text(count, len(parts), data.groups)}."

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from keras.initializers import GlorotUniform
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -44,7 +45,8 @@ class Methods:
         self._x, self._schema, self._extractor = x, schema, extractor
         self._labeled = labels != UNLABELED
         self._labels = np.where(self._labeled, labels, np.nan)
-        self._seed = extractor.random_state
+        settings = extractor.get_params()
+        self._code_dim, self._seed = settings["code_dim"], settings["random_state"]
         self.reader = Autoencoder(1, (), input_kind=extractor.input_kind, seed=self._seed)
         self.reader.schema = schema
         self.reader.adapt(x)
@@ -59,13 +61,13 @@ class Methods:
 
     def pca(self) -> Encode:
         scaled = scaled_rows(self.reader, self.features)
-        size = min(self._extractor.code_dim, *scaled.shape)
+        size = min(self._code_dim, *scaled.shape)
         return self._after_scaling(PCA(size, random_state=self._seed).fit(scaled))
 
     def lda(self) -> Encode:
         scaled = scaled_rows(self.reader, self.features[self._labeled])
         labels = self._labels[self._labeled]
-        size = min(self._extractor.code_dim, len(np.unique(labels)) - 1, scaled.shape[1])
+        size = min(self._code_dim, len(np.unique(labels)) - 1, scaled.shape[1])
         lda = LinearDiscriminantAnalysis(n_components=size)
         return self._after_scaling(lda.fit(scaled, labels))
 
@@ -85,5 +87,5 @@ class Methods:
         untrained.schema = self._schema
         untrained.adapt(self._x, self._labels)
         optimizer = CosineAdam.from_config(model.optimizer.get_config())
-        classifier = Classifier(untrained, self._seed)
+        classifier = Classifier(untrained, GlorotUniform(self._seed), self._seed)
         return classifier.learn(self.features, self._labels, self._trained.plan_, optimizer).encode

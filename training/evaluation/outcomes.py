@@ -66,7 +66,9 @@ def mlp_outcome(model: Any, reference: Points, test: Points, seed: int) -> Outco
     plan = make_plan(len(reference), model.kind)
     plan = plan._replace(epochs=max(1, round(plan.epochs * _FINE_TUNING_SHARE)))
     optimizer = CosineAdam(_FINE_TUNING_RATE)
-    mlp = Classifier(model, seed).learn(reference.features, reference.labels, plan, optimizer)
+    # Random softmax weights would begin by undoing what the encoder has learned.
+    mlp = Classifier(model, "zeros", seed)
+    mlp.learn(reference.features, reference.labels, plan, optimizer)
     return Outcome(test.rows, mlp.classify(test.features) == test.labels)
 
 

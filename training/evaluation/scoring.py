@@ -52,8 +52,10 @@ def score(
         rests on. The units are the `test.groups`, if there are any.
     """
     _, (known, labels) = shared_classes(reference, test)
-    known_points, points = encode_pair(model, reference, known, test, labels, quick, seed)
-    found = all_outcomes(model, known_points, points, seed, slow=not quick, sampled=quick)
+    limits = QUICK if quick else Limits(len(reference), len(test))
+    known_points, points = encode_pair(model, reference, known, test, labels, limits, seed)
+    found = reconstruction_outcomes(model, points, seed, quick)
+    found |= class_outcomes(model, known_points, points, seed, slow=not quick, sampled=quick)
     return summarize(found, labels, test.groups)
 
 
@@ -63,11 +65,10 @@ def encode_pair(
     known: np.ndarray,
     test: Data,
     labels: np.ndarray,
-    quick: bool,
+    limits: Limits,
     seed: int,
 ) -> tuple[Points, Points]:
     """The reference's labeled rows and the test rows, given the class indices of both."""
-    limits = QUICK if quick else Limits(len(reference), len(test))
     usable = np.flatnonzero(known != UNLABELED)
     usable = usable[sample_rows(known[usable], limits.reference, seed)]
     tested = sample_rows(labels, limits.test, seed)
@@ -89,18 +90,21 @@ def code_outcomes(reference: Points, test: Points, seed: int, sampled: bool = Fa
     }
 
 
-def all_outcomes(
-    model: Any, reference: Points, test: Points, seed: int, slow: bool, sampled: bool = False
+def class_outcomes(
+    model: Any, reference: Points, test: Points, seed: int, slow: bool, sampled: bool
 ) -> Outcomes:
-    if not len(test):
-        return {}
-    rebuilt = test.sample(_QUICK_COSTLY.test, seed) if sampled else test
-    found = {"reconstruction_error": reconstruction_outcome(model, rebuilt)}
     if not can_classify(reference, test):
-        return found
+        return {}
     reference, test = reference.labeled(), test.labeled()
-    found |= code_outcomes(reference, test, seed, sampled)
+    found = code_outcomes(reference, test, seed, sampled)
     if slow:
         found["linear"] = linear_outcome(reference, test)
         found["mlp"] = mlp_outcome(model, reference, test, seed)
     return found
+
+
+def reconstruction_outcomes(model: Any, test: Points, seed: int, sampled: bool) -> Outcomes:
+    if not len(test):
+        return {}
+    test = test.sample(_QUICK_COSTLY.test, seed) if sampled else test
+    return {"reconstruction_error": reconstruction_outcome(model, test)}

@@ -20,7 +20,8 @@ def estimate(
 ) -> Estimate:
     """The weighted mean `m = Σ wᵢvᵢ`, with `Σ wᵢ = 1`, of rows in `G` independent groups.
 
-    Its variance is the cluster-robust `G / (G − 1) · Σ_g (Σ_{i ∈ g} wᵢ(vᵢ − m))²`.
+    Its variance is the cluster-robust `G / (G − 1) · Σ_g (Σ_{i ∈ g} wᵢ(vᵢ − m))²`, or that of
+    independent rows if it is greater, as can happen by chance with few groups.
 
     Args:
         groups: By default, and where it is missing, a row is a group of its own.
@@ -38,14 +39,14 @@ def estimate(
     count = int(units.max()) + 1
     error = low = high = None
     if count > 1:
-        totals = np.bincount(units, weights * (values - mean))
-        error = math.sqrt(count / (count - 1) * np.square(totals).sum())
+        deviations = weights * (values - mean)
+        error = max(_error(np.bincount(units, deviations)), _error(deviations))
         quantile = float(stdtrit(count - 1, 0.975))
         low, high = mean - quantile * error, mean + quantile * error
         if share:
             size = 1 / np.square(np.bincount(units, weights)).sum()
             if error > 1e-12:
-                size = min(mean * (1 - mean) / error**2, 1 / np.square(weights).sum())
+                size = mean * (1 - mean) / error**2
             low, high = _wilson(mean, float(size), quantile)
     return {
         "value": mean,
@@ -66,6 +67,10 @@ def lead(first: np.ndarray, second: np.ndarray, groups: np.ndarray | None = None
     """1 or −1 if `first` is surely above or below `second` on the same rows, else 0."""
     difference = np.subtract(first, second, dtype="float64")
     return exceeds(estimate(difference, groups), 0) - exceeds(estimate(-difference, groups), 0)
+
+
+def _error(totals: np.ndarray) -> float:
+    return math.sqrt(len(totals) / (len(totals) - 1) * np.square(totals).sum())
 
 
 def _units(groups: np.ndarray | None, rows: int) -> np.ndarray:

@@ -1,14 +1,17 @@
 """Plots of how the classes lie: the map of the codes, the confusions, and the shift."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from sklearn.decomposition import PCA
 
 from aezoo.labels import UNLABELED
+from aezoo.shifts.samples import members
 from aezoo.training.data import Data
 from aezoo.training.evaluation.neighbors import search
 from aezoo.training.evaluation.points import sample_rows, scaled_rows, shared_classes
@@ -21,13 +24,14 @@ from aezoo.training.report.drawing import (
     plain,
 )
 
-MOST_NAMED_CLASSES = 30
-
+_MOST_NAMED_CLASSES = 30
 _MOST_POINTS = 5_000
 _MOST_LEGEND_ENTRIES = 20
 _MOST_MAP_NAMES = 120
 _MOST_COUNTED_CLASSES = 12
-_GRAY = (0.6, 0.6, 0.6, 1.0)
+_GRAY = (0.8, 0.8, 0.8, 1.0)
+_LETTER_SIZE = (0.0075, 0.022)
+"""Of a name on the map, as shares of the map's width and height."""
 
 
 def _plane(points: np.ndarray) -> tuple[Callable[[np.ndarray], np.ndarray], float]:
@@ -68,10 +72,7 @@ def plot_codes(codes: Any, labels: Any = None) -> Figure:
         axes.set_xlabel(shown, fontsize=FONT_SIZE)
     present = np.unique(indices[indices != UNLABELED])
     if len(present) > _MOST_LEGEND_ENTRIES:
-        for index in present[np.argsort(-np.bincount(indices + 1)[present + 1])][:_MOST_MAP_NAMES]:
-            place = np.median(points[indices == index], axis=0)
-            name = plain(classes[index], 14)
-            axes.text(*place, name, fontsize=7, ha="center", va="center", in_layout=False)
+        _name_clusters(axes, points, indices, classes)
     elif len(present):
         shown_classes = np.unique(indices)
         names = ["no label" if index == UNLABELED else classes[index] for index in shown_classes]
@@ -80,11 +81,31 @@ def plot_codes(codes: Any, labels: Any = None) -> Figure:
     return figure
 
 
+def _name_clusters(axes: Axes, points: np.ndarray, indices: np.ndarray, classes: Any) -> None:
+    """Writes each name at its class's median, the largest classes first, where there is room."""
+    letter = np.ptp(points, axis=0) * _LETTER_SIZE
+    written: list[tuple[np.ndarray, np.ndarray]] = []
+    for index, rows in sorted(members(indices), key=lambda each: -len(each[1])):
+        if index == UNLABELED:
+            continue
+        name, place = plain(classes[index], 14), np.median(points[rows], axis=0)
+        reach = letter * (len(name) + 1, 1) / 2
+        if not any((np.abs(place - other) <= reach + its).all() for other, its in written):
+            axes.text(
+                place[0], place[1], name, fontsize=7, ha="center", va="center", in_layout=False
+            )
+            written.append((place, reach))
+        if len(written) == _MOST_MAP_NAMES:
+            break
+
+
 def plot_confusion(labels: Any, predicted: Any) -> Figure:
     """The confusion matrix, with each row shaded by the share of its true class."""
     sets = (Data(np.asarray(each), np.asarray(each)) for each in (labels, predicted))
     classes, (truth, guess) = shared_classes(*sets)
     known = (truth != UNLABELED) & (guess != UNLABELED)
+    if not known.any():
+        raise ValueError("There is nothing to plot: no row has both a label and a prediction.")
     count = len(classes)
     side = min(count, 1_000)  # past this, neighboring classes share a cell
     cells = truth[known] * side // count * side + guess[known] * side // count
@@ -96,14 +117,13 @@ def plot_confusion(labels: Any, predicted: Any) -> Figure:
     # The square root lets rare confusions show.
     axes.imshow(np.sqrt(shares), "Blues", vmin=0, vmax=1, extent=extent, interpolation="nearest")
     axes.spines[:].set_visible(True)
-    named = count <= MOST_NAMED_CLASSES
-    order = "" if named else ", by its place in sorted order"
-    axes.set_xlabel(f"Predicted class{order}", fontsize=FONT_SIZE)
-    axes.set_ylabel(f"True class{order}", fontsize=FONT_SIZE)
-    if named:
-        short = max(len(str(name)) for name in classes) <= 2
-        name_ticks(axes.xaxis, list(classes), rotation=0 if short else 90)
-        name_ticks(axes.yaxis, list(classes))
+    step = math.ceil(count / _MOST_NAMED_CLASSES)
+    some = f" (one in {step} is named)" * (step > 1)
+    axes.set_xlabel(f"Predicted class{some}", fontsize=FONT_SIZE)
+    axes.set_ylabel("True class", fontsize=FONT_SIZE)
+    short = max(len(str(name)) for name in classes) <= 2
+    name_ticks(axes.xaxis, classes, step=step, rotation=0 if short else 90)
+    name_ticks(axes.yaxis, classes, step=step)
     if count <= _MOST_COUNTED_CLASSES:
         for row, column in np.argwhere(counts):
             color = "white" if shares[row, column] > 0.35 else "black"

@@ -37,14 +37,20 @@ def plain(name: Any, limit: int = 24) -> str:
 def add_legend(axes: Axes, handles: Sequence[Any], names: Iterable[Any], **options: Any) -> None:
     """The names are set afterward, since a legend drops those that start with an underscore."""
     legend = axes.legend(
-        handles, ["-"] * len(handles), frameon=False, fontsize=FONT_SIZE, **options
+        handles,
+        ["-"] * len(handles),
+        edgecolor="none",
+        framealpha=0.9,
+        fontsize=FONT_SIZE,
+        **options,
     )
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set_text(plain(name))
 
 
-def name_ticks(axis: Any, names: Sequence[Any], limit: int = 18, **options: Any) -> None:
-    axis.set_ticks(range(len(names)), [plain(name, limit) for name in names], **options)
+def name_ticks(axis: Any, names: Any, limit: int = 18, step: int = 1, **options: Any) -> None:
+    places = range(0, len(names), step)
+    axis.set_ticks(places, [plain(names[place], limit) for place in places], **options)
 
 
 def class_colors(count: int) -> np.ndarray:

@@ -46,7 +46,7 @@ def plot_filters(model: Any) -> Figure:
     axes.set_xticks([])
     axes.set_xlabel("Units, the strongest first. Red is positive", fontsize=FONT_SIZE)
     if names is not None:
-        name_ticks(axes.yaxis, list(names), 30)
+        name_ticks(axes.yaxis, names, 30)
     elif model.kind == "sequence":
         axes.set_ylabel("Time, for each\nchannel in turn", fontsize=FONT_SIZE)
     return figure

@@ -12,9 +12,14 @@ from aezoo.training.evaluation.points import Points
 from aezoo.training.evaluation.uncertainty import Estimate, exceeds, lead
 from aezoo.training.evaluation.wording import interval_text, rows_text, value_text
 
-_BASELINE_VALUES = 2**23
-_BASELINE_TEST_ROWS = 1_500
-_BASELINE_REFERENCE_ROWS = 20_000
+_SEARCHED_VALUES = 2**23
+_SEARCHED_ROWS = 20_000
+_BASELINE_ROWS = 1_500
+
+
+def searchable_rows(model: Any) -> int:
+    """How many reference rows there is time to encode once more, and to search unencoded."""
+    return int(np.clip(_SEARCHED_VALUES // math.prod(model.scaled_shape), 200, _SEARCHED_ROWS))
 
 
 class Votes(NamedTuple):
@@ -47,8 +52,12 @@ def verdict(
     test: Points,
     groups: np.ndarray | None,
     scores: dict[str, Estimate],
+    sampled: bool = False,
 ) -> str:
-    """One sentence on labeled rows: the 5-NN accuracy, beside chance and the raw features."""
+    """One sentence on labeled rows: the 5-NN accuracy, beside chance and the raw features.
+
+    `sampled` says that `reference` is only part of what the `scores` were measured against.
+    """
     knn = scores["knn"]
     measured = (
         f"their 5 nearest neighbors name the right class for {value_text('knn', knn['value'])} of "
@@ -62,12 +71,8 @@ def verdict(
             f"always naming the most common class gets {value_text('knn', commonest)}."
         )
 
-    # Raw rows are costly to search. Both sides get the same sample, or the codes would be favored.
-    most = max(100, _BASELINE_VALUES // math.prod(model.scaled_shape))
-    sample = (
-        reference.sample(min(most, _BASELINE_REFERENCE_ROWS)),
-        test.sample(min(most, _BASELINE_TEST_ROWS)),
-    )
+    # Both sides get the same rows, or the codes would be favored.
+    sample = reference, test.sample(min(searchable_rows(model), _BASELINE_ROWS))
     rows, ours = neighbor_outcomes(*sample)["knn"]
     _, raw = neighbor_outcomes(*(part.unencoded(model) for part in sample))["knn"]
     standing = {
@@ -76,8 +81,8 @@ def verdict(
         -1: "are worse than the raw features",
     }[lead(ours, raw, None if groups is None else groups[rows])]
     beside = f"against {value_text('knn', raw.mean())} with the raw features"
-    if len(sample[0]) < len(reference) or len(sample[1]) < len(test):
-        beside = f"and on a smaller sample for {value_text('knn', ours.mean())}, {beside}"
+    if sampled or len(rows) < knn["rows"]:
+        beside = f"and in a smaller trial for {value_text('knn', ours.mean())} {beside}"
     return f"The codes {standing}: {measured}, {beside}."
 
 

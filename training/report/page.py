@@ -19,7 +19,7 @@ from aezoo.labels import UNLABELED
 from aezoo.training.data import Data
 from aezoo.training.evaluation.outcomes import reconstruction_outcome
 from aezoo.training.evaluation.points import Points, sample_rows, shared_classes
-from aezoo.training.evaluation.scoring import can_classify, encode_pair
+from aezoo.training.evaluation.scoring import QUICK, can_classify, encode_pair
 from aezoo.training.evaluation.uncertainty import Estimate
 from aezoo.training.evaluation.wording import score_rows
 from aezoo.training.report import findings
@@ -55,37 +55,30 @@ def write_report(
     Args:
         reference: The rows that the model learned from.
         held_out: Rows that it did not learn from; there may be none.
-        scores: `score(model, reference, held_out, seed=seed)`.
+        scores: What `score(model, reference, held_out)` gave.
         history: As in `plot_history`, with `refreshed_at`.
         figures_of: A sentence on which model the figures belong to.
         notes: What was understood of the data.
     """
     with new_file(path, overwrite) as draft:
         classes, (known, labels) = shared_classes(reference, held_out)
-        points, test = encode_pair(model, reference, known, held_out, labels, True, seed)
-        names = np.append(classes.astype(object), None)  # index −1, unlabeled, gives None
+        limits = QUICK._replace(reference=findings.searchable_rows(model))
+        points, test = encode_pair(model, reference, known, held_out, labels, limits, seed)
+        sampled = len(points) < (known != UNLABELED).sum()
+        names = np.array([*classes.tolist(), None], object)  # index −1, unlabeled, gives None
         figures: dict[str, Figure] = {}
         if len(test):
             figures["map"] = plot_codes(test.codes, names[test.labels])
         if "knn" in scores and can_classify(points, test):
-            content = _classified(model, points, test.labeled(), held_out, names, scores, figures)
+            labeled = test.labeled()
+            verdict = findings.verdict(model, points, labeled, held_out.groups, scores, sampled)
+            content = _classified(model, points, labeled, held_out, names, figures)
         else:
-            content = _reconstructed(model, test, held_out, scores, figures)
+            verdict = findings.unlabeled_verdict(model, test, scores)
+            content = _reconstructed(model, test, held_out, figures) if len(test) else {}
 
-        most = int(np.clip(_SAMPLE_VALUES // math.prod(model.scaled_shape), 50, _SAMPLE_ROWS))
-        rows = sample_rows(known, most, seed)
-        features, shown = model.features(reference.take(rows).x), test.sample(most // 4, seed)
-        if model.shift is not None and len(np.setdiff1d(known[rows], UNLABELED)) > 1:
-            pair = next((row[:2] for row in content.get("confusions", ())), None)
-            if pair is not None and not set(pair) <= set(names[known[rows]]):
-                pair = None
-            figures["shift"] = plot_shift(model, features, names[known[rows]], pair)
-        figures["reconstructions"] = plot_reconstructions(
-            model,
-            np.concatenate([shown.features, features]),
-            names[np.concatenate([shown.labels, known[rows]])],
-            among=len(shown) or None,
-        )
+        pair = next((row[:2] for row in content.get("confusions", ())), None)
+        figures |= _target_figures(model, reference, known, test, names, pair, seed)
         if len(history.get("loss", ())):
             figures["history"] = plot_history(history, refreshed_at)
         if first_kernel(model) is not None:
@@ -95,7 +88,9 @@ def write_report(
             content,
             source=Path(reference.source).name,
             model=model,
+            verdict=verdict,
             tested=len(test),
+            sampled=len(points) if sampled else None,
             scores=score_rows(scores),
             refreshed=bool(len(refreshed_at)),
             figures_of=figures_of,
@@ -105,13 +100,40 @@ def write_report(
         draft.write_text(page, "utf-8", errors="replace")
 
 
+def _target_figures(
+    model: Any,
+    reference: Data,
+    known: np.ndarray,
+    test: Points,
+    names: np.ndarray,
+    pair: tuple[Any, Any] | None,
+    seed: int,
+) -> dict[str, Figure]:
+    """Targets are found among a sample of the training rows, whose class indices are `known`."""
+    most = int(np.clip(_SAMPLE_VALUES // math.prod(model.scaled_shape), 50, _SAMPLE_ROWS))
+    rows = sample_rows(known, most, seed)
+    features, labels = model.features(reference.take(rows).x), names[known[rows]]
+    shown = test.sample(most // 4, seed)
+    figures = {
+        "reconstructions": plot_reconstructions(
+            model,
+            np.concatenate([shown.features, features]),
+            np.concatenate([names[shown.labels], labels]),
+            among=len(shown) or None,
+        )
+    }
+    if model.shift is not None and len(set(labels) - {None}) > 1:
+        pair = pair if pair is not None and set(pair) <= set(labels) else None
+        figures["shift"] = plot_shift(model, features, labels, pair)
+    return figures
+
+
 def _classified(
     model: Any,
     reference: Points,
     test: Points,
     held_out: Data,
     names: np.ndarray,
-    scores: dict[str, Estimate],
     figures: dict[str, Figure],
 ) -> dict[str, Any]:
     votes = findings.Votes.of(reference, test)
@@ -121,7 +143,7 @@ def _classified(
     columns = {
         "Class": truth[hardest],
         "Predicted": predicted[hardest],
-        "Neighbors of its class": votes.support[hardest],
+        "Votes for its class": votes.support[hardest],
     }
     titles = [
         f"{true}\nas {guess}"
@@ -129,27 +151,19 @@ def _classified(
     ]
     mistakes = findings.confusions(test.labels, votes.predicted)[:_LISTED_CONFUSIONS]
     return {
-        "verdict": findings.verdict(model, reference, test, held_out.groups, scores),
         "confusions": [(names[true], names[guess], count) for true, guess, count in mistakes],
         "hardest": _hardest(model, test.take(hardest), held_out, columns, titles, figures),
     }
 
 
 def _reconstructed(
-    model: Any,
-    test: Points,
-    held_out: Data,
-    scores: dict[str, Estimate],
-    figures: dict[str, Figure],
+    model: Any, test: Points, held_out: Data, figures: dict[str, Figure]
 ) -> dict[str, Any]:
-    content: dict[str, Any] = {"verdict": findings.unlabeled_verdict(model, test, scores)}
-    if len(test):
-        errors = reconstruction_outcome(model, test).values
-        hardest = np.argsort(-errors)[:_HARDEST]
-        titles = [f"{error:.3g}" for error in errors[hardest]]
-        columns = {"Reconstruction error": titles}
-        content["hardest"] = _hardest(model, test.take(hardest), held_out, columns, titles, figures)
-    return content
+    errors = reconstruction_outcome(model, test).values
+    hardest = np.argsort(-errors)[:_HARDEST]
+    titles = [f"{error:.3g}" for error in errors[hardest]]
+    columns = {"Reconstruction error": titles}
+    return {"hardest": _hardest(model, test.take(hardest), held_out, columns, titles, figures)}
 
 
 def _hardest(
