@@ -87,4 +87,4 @@ class Pass:
 
     def _tell(self, end: str, batch: int, logs: dict[str, float]) -> None:
         for callback in self._callbacks:
-            getattr(callback, f"on_{self._phase}_batch_{end}")(batch, logs=logs)
+            getattr(callback, f"on_{self._phase}_batch_{end}")(batch, logs)

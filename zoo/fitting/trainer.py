@@ -211,6 +211,9 @@ class Trainer(keras.Model):
                 "`validation_split` must lie between 0 and 1, and needs arrays: with a data set, "
                 f"pass `validation_data`. Received: validation_split={share}"
             )
+        if isinstance(source.x, np.ndarray):  # now, while rows still have the caller's numbers
+            self.learn_layout(source.x, None)
+            self.features(source.x)
         indices = np.zeros(len(source), int)
         if source.labels is not None:
             indices = to_indices(source.labels, find_classes(source.labels))
