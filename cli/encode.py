@@ -14,7 +14,7 @@ def encode(
     data: app.DataArgument,
     out: Annotated[Path, typer.Option(help="A .npy, .csv or .parquet file to write.")],
     id_column: Annotated[
-        str | None, typer.Option("--id", help="Carry this column into the output.")
+        str | None, typer.Option(help="Carry this column into the output.")
     ] = None,
     classify: Annotated[bool, typer.Option("--class", help="Add the predicted class.")] = False,
     novelty: Annotated[

@@ -15,7 +15,7 @@ from aezoo.fitting.anchor import Anchor
 from aezoo.inputs import as_features, check_shape, check_values, resolve_kind
 from aezoo.tables import Schema, describe, infer_schema, to_features
 from aezoo.training.checkpoint import Checkpoint
-from aezoo.training.data import Data, fingerprint
+from aezoo.training.data import Data, fingerprint, read_data
 from aezoo.training.evaluation import score
 from aezoo.training.feature_extractor import FeatureExtractor
 from aezoo.training.report import write_report
@@ -69,10 +69,14 @@ def train(
     earlier = None if from_run is None else load_run(from_run)
     if earlier is not None:
         _check_unchanged(earlier.model, code_dim, preset, [*drop, *keep])
-        data = earlier.read(data, label=label, labels=labels)
-        input_kind, keep = earlier.model.kind, ()
-        label = labels = None
-    whole = understand(data, label=label, labels=labels, group=group, no_group=no_group, keep=keep)
+        input_kind = earlier.model.kind
+    data = (read_data if earlier is None else earlier.read)(data, label=label, labels=labels)
+    needed = (
+        [column.name for column in earlier.model.schema.columns]
+        if earlier and earlier.model.schema
+        else keep
+    )
+    whole = understand(data, group=group, no_group=no_group, keep=needed)
     training, validation, test = _divide(whole, seed)
     schema, notes = _inspect(whole, training, earlier, input_kind, drop, keep)
     own_test = "the data's own test part" if whole.test is not None else "testing"
@@ -86,7 +90,7 @@ def train(
     extractor = FeatureExtractor(
         code_dim, epochs=epochs, input_kind=input_kind, preset=preset, random_state=seed
     )
-    seen = [fingerprint(whole)]
+    seen = [fingerprint(data)]
     job = {
         **extractor.get_params(),
         "aezoo": __version__,
