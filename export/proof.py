@@ -62,7 +62,7 @@ def relative_error(got: np.ndarray, expected: np.ndarray) -> float:
     if got.shape != expected.shape or not np.isfinite(got).all():
         return float("inf")
     expected = expected.astype("float64")
-    return float(np.linalg.norm(got - expected) / max(np.linalg.norm(expected), 1e-30))
+    return float(np.linalg.norm(got - expected) / max(float(np.linalg.norm(expected)), 1e-30))
 
 
 def median_latency(run: Callable[[], Any], repeats: int = 15) -> float:

@@ -105,7 +105,7 @@ def _booleans(text: Any, missing: Any, columns: list[Column]) -> Any:
     values = {**BOOLEANS, "1": 1, "0": 0}
     index = _index(text, [list(values)])
     names = [column.name for column in columns]
-    require_cells(missing | (index >= 0), text, names, "is neither true nor false.")
+    index = require_cells(index, missing | (index >= 0), text, names, "is neither true nor false.")
     return tf.gather(np.array(list(values.values()), "float32"), tf.maximum(index, 0))
 
 

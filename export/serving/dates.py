@@ -28,7 +28,8 @@ def read_dates(text: Any, names: list[str], day_first: list[bool | None]) -> Any
     """Days in UTC for `(rows, columns)` of stripped, lower-case text with no missing cell."""
     dates = _put_year_first(text, names, day_first)
     problem = "is not a date. Write it as YYYY-MM-DD, or leave it empty."
-    require_cells(tf.strings.regex_full_match(dates, _YEAR_FIRST), text, names, problem)
+    readable = tf.strings.regex_full_match(dates, _YEAR_FIRST)
+    dates = require_cells(dates, readable, text, names, problem)
     year, month, day, hour, minute, second, half, zone, zone_minute = (
         tf.strings.regex_replace(dates, _YEAR_FIRST, f"\\{group}") for group in range(1, 10)
     )
@@ -47,7 +48,7 @@ def read_dates(text: Any, names: list[str], day_first: list[bool | None]) -> Any
         (second // 1, 0, 59),
     ]
     within = [(low <= part) & (part <= high) for part, low, high in limits]
-    require_cells(tf.reduce_all(within, axis=0), text, names, problem)
+    day = require_cells(day, tf.reduce_all(within, axis=0), text, names, problem)
 
     before_year = 365 * (year - 1970) + _leap_years(year - 1) - _leap_years(1969)
     before_month = tf.gather(_DAYS_IN_MONTH.cumsum() - _DAYS_IN_MONTH, at)
@@ -64,7 +65,8 @@ def _put_year_first(text: Any, names: list[str], day_first: list[bool | None]) -
     shows_month_first = tf.strings.regex_full_match(text, r"\d+\D(1[3-9]|[23]\d)\D.*")
     dotted = tf.strings.regex_full_match(text, r"\d+\..*")
     known = [order is not None for order in day_first]
-    require_cells(
+    text = require_cells(
+        text,
         ~year_last | shows_day_first | shows_month_first | dotted | known,
         text,
         names,

@@ -45,7 +45,7 @@ def export_saved_model(
         model: A trained model of the zoo.
         base: The folder that TensorFlow Serving watches.
         signatures: Any of "reconstruction", "class" and "novelty" to add; and "columns" for a
-            table of over 200 columns, which doesn't get it unasked.
+            table of over 500 columns, which doesn't get it unasked.
         new_code_space: Allows a version whose codes don't compare with the newest one's.
         pixel_range: Black and white in the training data's units. By default, the first of
             (0, 1), (−1, 1), (0, 255) and (0, 65535) that holds the training values; if none does,
@@ -73,7 +73,7 @@ def export_saved_model(
     asked = [signatures] if isinstance(signatures, str) else list(signatures)
     chosen = choose_signatures(model, asked, pixel_range)
     description |= {"signatures": list(chosen), "pixel_range": pixel_range}
-    with _explained(base), quiet(), draft_for(base) as draft:
+    with _write_errors_explained(base), quiet(), draft_for(base) as draft:
         write_signatures(draft, model, chosen)
         (draft / DESCRIPTION).parent.mkdir()
         (draft / DESCRIPTION).write_text(json.dumps(description, indent=2))
@@ -85,12 +85,14 @@ def export_saved_model(
 
 
 @contextmanager
-def _explained(base: Path) -> Iterator[None]:
+def _write_errors_explained(base: Path) -> Iterator[None]:
     cure = "Free some space, or choose a folder that you may write to."
     try:
         yield
     except OSError as error:
         cause = error.strerror or error
         raise OSError(error.errno, f"No version was added to {base}: {cause}. {cure}") from error
-    except (tf.errors.ResourceExhaustedError, tf.errors.PermissionDeniedError) as error:
-        raise OSError(f"No version was added to {base}: {error.message}. {cure}") from error
+    except tf.errors.OpError as error:
+        # TensorFlow words a failed write as "file; cause [operation]".
+        cause = error.message.rpartition("; ")[2].partition(" [")[0]
+        raise OSError(f"No version was added to {base}: {cause}. {cure}") from error

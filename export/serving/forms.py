@@ -27,15 +27,18 @@ class Form(NamedTuple):
     features: np.ndarray
 
 
-def require(condition: Any, *message: Any) -> None:
-    """Inside a graph, fails the request as an invalid argument unless all of `condition` holds."""
-    tf.raw_ops.Assert(condition=tf.reduce_all(condition), data=list(message))
+def require(value: Any, condition: Any, *message: Any) -> Any:
+    """`value`, once all of `condition` holds. If not, the request fails as an invalid argument."""
+    check = tf.raw_ops.Assert(condition=tf.reduce_all(condition), data=list(message))
+    with tf.control_dependencies([check]):
+        return tf.identity(value)
 
 
-def require_cells(valid: Any, text: Any, names: list[str], problem: str) -> None:
+def require_cells(value: Any, valid: Any, text: Any, names: list[str], problem: str) -> Any:
     """`require` for `(rows, columns)` of text. The message names the first cell at fault."""
     first = tf.where(~valid)[:1]
-    require(valid, "Column", tf.gather(names, first[:, 1]), tf.gather_nd(text, first), problem)
+    column, cell = tf.gather(names, first[:, 1]), tf.gather_nd(text, first)
+    return require(value, valid, "Column and cell:", column, cell, problem)
 
 
 def features_form(model: Any, rows: np.ndarray) -> Form:
@@ -49,7 +52,6 @@ def checked_features(model: Any, features: Any) -> Any:
     """Refuses what `model.encode` refuses. Serving passes on any shape, and some broadcast."""
     features = tf.ensure_shape(features, features_spec(model).shape)
     if model.kind == "table":
-        require(~tf.math.is_inf(features), "Infinity is not allowed. Send NaN for a missing cell.")
-    else:
-        require(tf.math.is_finite(features), "NaN and infinity are not allowed in features.")
-    return features
+        problem = "Infinity is not allowed. Send NaN for a missing cell."
+        return require(features, ~tf.math.is_inf(features), problem)
+    return require(features, tf.math.is_finite(features), "NaN and infinity are not allowed.")

@@ -13,6 +13,7 @@ from aezoo.export.serving.orientation import upright
 PixelRange = tuple[float, float]
 
 _USUAL_RANGES = ((0.0, 1.0), (-1.0, 1.0), (0.0, 255.0), (0.0, 65535.0))
+_PNG_DEPTH_AT = 24
 _LUMA = np.array([0.299, 0.587, 0.114], "float32")
 
 
@@ -59,7 +60,7 @@ def _pixels(shape: tuple[int, ...], contents: Any) -> Any:
     """The image upright, on white where it is transparent, stretched to `shape`, from 0 to 255."""
     jpeg = tf.io.is_jpeg(contents)
     png = tf.equal(tf.strings.substr(contents, 0, 4), b"\x89PNG")
-    require(jpeg | png, "Each of image_bytes must be the contents of a PNG or JPEG file.")
+    contents = require(contents, jpeg | png, "Each of image_bytes must be a PNG or JPEG file.")
     image = tf.cond(
         jpeg, lambda: tf.cast(_decode_jpeg(contents, 3), tf.float32), lambda: _on_white(contents)
     )
@@ -77,4 +78,8 @@ def _decode_jpeg(contents: Any, channels: int) -> Any:
 
 def _on_white(contents: Any) -> Any:
     color, alpha = tf.split(tf.cast(tf.io.decode_png(contents, 4), tf.float32), [3, 1], axis=-1)
+    # TensorFlow fills a missing alpha channel with the largest value of the file's own bit depth.
+    depth = tf.io.decode_raw(tf.strings.substr(contents, _PNG_DEPTH_AT, 1), tf.uint8)
+    filled = tf.reduce_all(tf.equal(alpha, tf.round(2 ** tf.cast(depth, tf.float32)) - 1))
+    alpha = tf.where(filled, 255.0, alpha)
     return tf.round(255 + (color - 255) * alpha / 255)

@@ -9,14 +9,14 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from aezoo.arguments import check_choice
 from aezoo.export.archive import Endpoint, features_spec, write_archive
-from aezoo.export.proof import synthetic_rows
+from aezoo.export.proof import ExportError, synthetic_rows
 from aezoo.export.serving.answers import OPTIONAL_ANSWERS, Answer, code
 from aezoo.export.serving.columns import columns_form
 from aezoo.export.serving.forms import Form, checked_features, features_form
 from aezoo.export.serving.images import PixelRange, images_form
 
 DEFAULT = "serving_default"
-MOST_COLUMNS = 200
+MOST_COLUMNS = 500
 """A wider table gets named inputs only on request, since each one slows exporting and serving."""
 
 _CHECKED_ROWS = 8
@@ -79,7 +79,13 @@ def _traced(model: Any, answer: Answer) -> Callable:
     def respond(features: Any) -> dict[str, Any]:
         return answer(model, checked_features(model, features))
 
-    return tf.function(respond, input_signature=[features_spec(model)], autograph=False)
+    try:
+        return tf.function(respond, autograph=False).get_concrete_function(features_spec(model))
+    except Exception as error:
+        raise ExportError(
+            "The model can't be written as a graph, so nothing was exported. Write your own "
+            f"layers with `keras.ops`, for any batch size. {error}"
+        ) from error
 
 
 def _chain(read: Callable, respond: Callable) -> Callable:
