@@ -126,7 +126,7 @@ def compare(
         fitter = Methods(part.x, known[training], schema, extractor)
         features = fitter.reader.features(tested.take(rows).x)
         for name, took, encode in _fitted(fitter, asked):
-            tell(f"Fold {fold} of {len(parts)}: " * crossed + f"fitted {METHODS[name]}.")
+            tell(f"Fitted: {METHODS[name]}" + f", fold {fold} of {len(parts)}" * crossed)
             reference = Points(fitter.features, encode(fitter.features), known[training], training)
             points = Points(features, encode(features), truth[rows], rows)
             found[name].append(code_outcomes(reference.labeled(), points, seed))

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from aezoo.labels import UNLABELED
-from aezoo.tables import Schema
 from aezoo.tables.names import name_key
 from aezoo.training import splits
 from aezoo.training.data import Data, find_groups, fingerprint, read_data
@@ -120,24 +119,21 @@ def _read(model: Any, source: Any, label: str | int | None, labels: Any) -> Data
 
 
 def _fingerprints(model: Any, data: Data) -> set[str]:
-    """Of the rows as they are, and without the columns that training never saw or grouped by."""
+    """Of the rows as they are, and without the columns that the training table lacked."""
     prints = {fingerprint(data)}
     if isinstance(data.x, pd.DataFrame) and model.schema is not None:
-        seen = data.x.columns.map(name_key).isin(_seen_columns(model.schema))
+        seen = data.x.columns.map(name_key).isin(list(map(name_key, model.schema.layout)))
         if seen.any() and not seen.all():
             prints.add(fingerprint(data.x.loc[:, seen]))
     return prints
-
-
-def _seen_columns(schema: Schema) -> set[str]:
-    return set(map(name_key, [*(column.name for column in schema.columns), *schema.left_out]))
 
 
 def _training_group(model: Any, data: Data) -> str | None:
     """The column that training took out of its table to group by, if it groups `data` too."""
     if model.schema is None or not isinstance(data.x, pd.DataFrame):
         return None
-    taken = set(map(name_key, model.schema.layout)) - _seen_columns(model.schema)
+    judged = [*(column.name for column in model.schema.columns), *model.schema.left_out]
+    taken = set(map(name_key, model.schema.layout)) - set(map(name_key, judged))
     for name in data.x.columns[data.x.columns.map(name_key).isin(taken)]:
         with suppress(ValueError):  # its values need not repeat in other data
             return find_groups(data, group=name)[1]
@@ -181,10 +177,7 @@ def _against(
             f"The reference has no rows of {np.array2string(classes[absent], threshold=10)}, "
             f"so their test rows ({np.isin(labels, absent).sum():,}) count as errors."
         )
-    description = (
-        f"Tested {counted(len(test), 'row')} of {test.source} against "
-        f"{counted(len(reference), 'row')} of {reference.source}."
-    )
+    description = f"Tested {test.source} against {reference.source}."
     scores = score(model, reference, test, quick=quick, seed=seed)
     return Evaluation("reference", description, scores, notes)
 

@@ -13,6 +13,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from aezoo.labels import UNLABELED
 from aezoo.models import Autoencoder
 from aezoo.optimizers import CosineAdam
+from aezoo.shifts.samples import members
 from aezoo.tables import Schema
 from aezoo.training.evaluation.classifier import Classifier
 from aezoo.training.evaluation.points import scaled_rows
@@ -67,6 +68,8 @@ class Methods:
     def lda(self) -> Encode:
         scaled = scaled_rows(self.reader, self.features[self._labeled])
         labels = self._labels[self._labeled]
+        if not any(np.ptp(scaled[rows], axis=0).any() for _, rows in members(labels)):
+            return self.pca()  # LDA divides by the spread within classes; here all is between them
         size = min(self._code_dim, len(np.unique(labels)) - 1, scaled.shape[1])
         lda = LinearDiscriminantAnalysis(n_components=size)
         return self._after_scaling(lda.fit(scaled, labels))

@@ -59,7 +59,7 @@ def plot_codes(codes: Any, labels: Any = None) -> Figure:
     rows = np.random.default_rng(0).permutation(sample_rows(indices, _MOST_POINTS))
     project, share = _plane(codes[rows])
     points, indices = project(codes[rows]), indices[rows]
-    colors = np.vstack([class_colors(len(classes)), _GRAY])
+    colors = np.vstack([class_colors(len(classes)), _GRAY if len(classes) else class_colors(1)])
 
     figure, ((axes,),) = new_figure(6)
     size = np.clip(12_000 / len(points), 4, 30)

@@ -47,7 +47,9 @@ def plot_filters(model: Any) -> Figure:
     axes.set_xlabel("Units, the strongest first. Red is positive", fontsize=FONT_SIZE)
     if names is not None:
         name_ticks(axes.yaxis, names, 30)
-    elif model.kind == "sequence":
+    else:
+        axes.set_yticks([])
+    if model.kind == "sequence":
         axes.set_ylabel("Time, for each\nchannel in turn", fontsize=FONT_SIZE)
     return figure
 

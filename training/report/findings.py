@@ -90,9 +90,10 @@ def unlabeled_verdict(model: Any, test: Points, scores: dict[str, Estimate]) -> 
     """One sentence where no class can be tested: the reconstruction error, beside the mean's."""
     if not len(test) or "reconstruction_error" not in scores:
         return "Nothing was measured: there were too few rows to hold any out."
-    error = scores["reconstruction_error"]
+    error, variance = scores["reconstruction_error"], float(model.scaling.variance.numpy())
+    standing = "better" if error["high"] is not None and error["high"] < variance else "no better"
     return (
-        "No classes could be tested, so only reconstruction was measured: the mean squared error "
-        f"on held-out rows is {error['value']:.3g} ({rows_text(error)}), where answering with the "
-        f"mean row has {float(model.scaling.variance.numpy()):.3g} on the training rows."
+        f"No classes could be tested, so only reconstruction was measured, and it is {standing} "
+        f"than the mean row's: a squared error of {error['value']:.3g} on the held-out rows "
+        f"({rows_text(error)}), against the training rows' variance of {variance:.3g}."
     )

@@ -53,6 +53,11 @@ def test_shuffled_labels_stay_at_chance_though_lda_separates_its_training_rows()
     assert knn["low"] < 0.5 < knn["high"]
 
 
+def test_classes_without_any_spread():
+    y = np.arange(24) % 3
+    assert accuracies(compare((np.eye(3)[y], y), methods=["lda"])) == {"lda": 1}
+
+
 def test_repeated_measures_do_not_leak_by_default(public_data):
     def raw(**options):
         path = public_data / "tabular" / "Data_Cortex_Nuclear.csv"

@@ -163,7 +163,7 @@ def test_color_images_without_labels(tmp_path):
     x[4] = 255
     data = Data(x, ids=np.array([f"{row}.png" for row in range(30)]))
     page = write(tmp_path, untrained(data, aezoo.Autoencoder, 2, filters=(4,)), data, 8)
-    assert "only reconstruction was measured" in verdict_of(page)
+    assert "only reconstruction was measured, and it is no better" in verdict_of(page)
     assert re.search("The hardest samples.*?<tr><td>(.*?)</td>", page, re.DOTALL)[1] == "4.png"
     assert len(pictures(page)) == 4
 
