@@ -42,8 +42,9 @@ def as_features(model: Any, data: Dataset) -> Dataset:
     return data._replace(x_train=model.features(data.x_train), x_test=model.features(data.x_test))
 
 
-def calibration_rows(data: Dataset) -> np.ndarray:
-    return data.x_train[np.random.default_rng(0).permutation(len(data.x_train))[:CALIBRATION_ROWS]]
+def calibration_rows(data: Dataset, draw: int = 0) -> np.ndarray:
+    order = np.random.default_rng(draw).permutation(len(data.x_train))
+    return data.x_train[order[:CALIBRATION_ROWS]]
 
 
 def hits(encode: Any, data: Dataset) -> np.ndarray:

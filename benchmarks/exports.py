@@ -19,8 +19,8 @@ from aezoo.export.tflite import KINDS
 BATCH_SIZE = 1000
 
 
-def print_row(name: str, size: int | None, accuracy: float, row: float, rate: float) -> None:
-    kilobytes = "" if size is None else f"{size / 1000:,.0f}"
+def print_row(name: str, size: int, accuracy: float, row: float, rate: float) -> None:
+    kilobytes = f"{size / 1000:,.0f}" if size else ""
     cells = f"{name} | {kilobytes} | {100 * accuracy:.2f} | {row * 1e6:,.0f} | {rate:,.0f}"
     print(f"| {cells} |", flush=True)
 
@@ -30,8 +30,10 @@ def measure(name: str, path: Path | None, encode: Callable, data: Dataset) -> No
     batch = np.asarray(data.x_test[:BATCH_SIZE], "float32")
     row = median_latency(lambda: encode(batch[:1]), repeats=500)
     rate = len(batch) / median_latency(lambda: encode(batch), repeats=9)
-    size = path and sum(part.stat().st_size for part in [path, *path.rglob("*")] if part.is_file())
-    print_row(name, size, accuracy, row, rate)
+    parts = [path, *path.rglob("*")] if path else []
+    print_row(
+        name, sum(part.stat().st_size for part in parts if part.is_file()), accuracy, row, rate
+    )
 
 
 def serving(folder: Path) -> Callable:
@@ -67,7 +69,7 @@ def main() -> None:
     for peer in PACKAGES if options.peers else ():
         result = run_peer(peer, data, model.code_dim, options.peers)
         figures = (result[key] for key in ("accuracy", "row_seconds", "rows_per_second"))
-        print_row(f"{PACKAGES[peer]} {result['version']}", None, *figures)
+        print_row(f"{PACKAGES[peer]} {result['version']}", 0, *figures)
 
 
 if __name__ == "__main__":

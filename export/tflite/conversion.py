@@ -13,6 +13,7 @@ from aezoo.export.proof import ExportError
 from aezoo.export.tflite.graph import Graph, operations, parse, prepend
 from aezoo.export.tflite.kinds import KINDS, Kind
 from aezoo.export.tflite.quiet import quiet
+from aezoo.export.tflite.short_codes import SHORT_CODE, leave_code_unrounded, warn_of_rounding
 
 
 def convert(model: Any, kind: Kind, scaled: np.ndarray | None) -> Graph:
@@ -38,8 +39,13 @@ def convert(model: Any, kind: Kind, scaled: np.ndarray | None) -> Graph:
         raise ExportError(
             f"An int8-only file can't be made: TFLite has no integer form of {', '.join(names)} "
             "as the encoder uses it. Export as 'int8', which keeps such operations in float, or "
-            "train with ReLU, sigmoid or tanh and without layer normalization."
+            "train with ReLU, sigmoid or tanh, and without layer normalization or an LSTM."
         )
+    if kind.calibrated and model.code_dim <= SHORT_CODE:
+        if kind.integer_only:
+            warn_of_rounding(model.code_dim)
+        else:
+            leave_code_unrounded(graph)
     return graph
 
 
@@ -56,8 +62,8 @@ def _convert(
     with quiet(), warnings.catch_warnings():
         # It asks for the input's range, which calibration is about to find.
         warnings.filterwarnings("ignore", "Statistics for quantized inputs")
-        # With no trackable object the weights are frozen in memory, and nothing touches the disk.
-        converter = tf.lite.TFLiteConverter.from_concrete_functions([traced])
+        # A function that is its own trackable object is frozen in memory, with no SavedModel.
+        converter = tf.lite.TFLiteConverter.from_concrete_functions([traced], traced)
         converter.exclude_conversion_metadata = True
         if kind.name != "float32":
             converter.optimizations = {tf.lite.Optimize.DEFAULT}

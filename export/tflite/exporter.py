@@ -67,7 +67,7 @@ def export_tflite(
 
     >>> import tempfile
     >>> x = np.random.default_rng(0).normal(1000, 50, (200, 6))
-    >>> model = aezoo.Autoencoder(code_dim=2, hidden_units=(16,), seed=0)
+    >>> model = aezoo.Autoencoder(code_dim=8, hidden_units=(16,), seed=0)
     >>> model.compile()
     >>> _ = model.fit(x, epochs=5, verbose=0)
     >>> with tempfile.TemporaryDirectory() as folder:

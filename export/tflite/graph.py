@@ -1,11 +1,11 @@
 """Reading and editing the graph of a TFLite file."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 
-Graph = schema.ModelT
+Graph: TypeAlias = schema.ModelT
 
 _FLOATS = {schema.TensorType.FLOAT16, schema.TensorType.FLOAT32, schema.TensorType.FLOAT64}
 

@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ai_edge_litert
@@ -131,3 +133,12 @@ def test_aliases(alias, kind, cases, exported, tmp_path):
     export = export_tflite(cases("table")[0], tmp_path / "a.tflite", alias)
     assert export.quantize == kind
     assert export.path.read_bytes() == exported("table", kind).path.read_bytes()
+
+
+def test_threads_can_export_at_once(cases, tmp_path, capfd):
+    model = cases("table")[0]
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda name: export_tflite(model, tmp_path / name), "ab")
+    assert first.path.read_bytes() == second.path.read_bytes()
+    os.write(2, b"still open")
+    assert capfd.readouterr().err == "still open"

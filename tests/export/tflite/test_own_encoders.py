@@ -22,8 +22,12 @@ class Apply(layers.Layer):
         return input_shape
 
 
-def ending_in(*stack):
+@pytest.fixture(autouse=True)
+def seeded():
     keras.utils.set_random_seed(0)
+
+
+def ending_in(*stack):
     return keras.Sequential([layers.Dense(16), *stack])
 
 
@@ -40,9 +44,12 @@ def test_layers_that_differ_in_training(kind, allowed, scaled_only, tmp_path):
     assert_agrees(model, export_tflite(model, tmp_path / "a.tflite", kind, TABLE), TABLE, allowed)
 
 
-@pytest.mark.parametrize(("kind", "allowed"), [("float32", 1e-5), ("int8-only", 0.06)])
-def test_recurrent_layers(kind, allowed, scaled_only, tmp_path):
-    recurrent = layers.Bidirectional(layers.LSTM(4))
+@pytest.mark.parametrize(
+    ("layer", "kind", "allowed"),
+    [(layers.LSTM, "float32", 1e-5), (layers.LSTM, "int8", 0.06), (layers.GRU, "int8-only", 0.06)],
+)
+def test_recurrent_layers(layer, kind, allowed, scaled_only, tmp_path):
+    recurrent = layers.Bidirectional(layer(4))
     model = scaled_only(SEQUENCES, encoder=ending_in(recurrent))
     export = export_tflite(model, tmp_path / "a.tflite", kind, SEQUENCES)
     assert_agrees(model, export, SEQUENCES, allowed)
@@ -57,7 +64,12 @@ def test_mixed_precision(scaled_only, tmp_path):
 
 
 def loop(x):
-    return tf.while_loop(lambda v: tf.reduce_max(tf.abs(v)) > 0.5, lambda v: [v / 2], [x])[0]
+    return tf.while_loop(lambda i, v: i < 3, lambda i, v: [i + 1, tf.tanh(v)], [0, x])[1]
+
+
+def test_a_loop_runs_without_calibration(scaled_only, tmp_path):
+    model = scaled_only(TABLE, encoder=ending_in(Apply(loop)))
+    assert_agrees(model, export_tflite(model, tmp_path / "a.tflite", "dynamic"), TABLE, 0.03)
 
 
 @pytest.mark.parametrize(
