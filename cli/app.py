@@ -1,5 +1,6 @@
 """The application, the options that commands share, and how errors reach the user."""
 
+import logging
 import os
 import sys
 import warnings
@@ -50,13 +51,9 @@ def start() -> None:
     if not os.environ.get("AEZOO_DEBUG"):
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
         warnings.simplefilter("ignore")
+        logging.disable(logging.WARNING)
         if sys.stderr is sys.__stderr__:
             sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    import tensorflow as tf
-
     import aezoo  # noqa: F401
-
-    if not os.environ.get("AEZOO_DEBUG"):
-        tf.get_logger().setLevel("ERROR")

@@ -1,5 +1,6 @@
 """The zoo as a scikit-learn transformer."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +22,6 @@ from aezoo.training.refresh_targets import RefreshTargets
 from aezoo.training.splits import holdout
 
 _NEED_LABELS = ("shift", "prototype_weight")
-_LEARNING_RATE = 3e-3
 _CONTINUATION_RATE = 0.3
 """A continuation's peak learning rate, as a share of the first one."""
 
@@ -47,7 +47,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     Attributes:
         model_: The trained Keras model.
-        plan_: The epochs, the batch size and the refreshes that were used.
+        plan_: The epochs, the batch size, the learning rate and the refreshes that were used.
         history_: Each logged quantity by epoch, without the continuation.
 
     >>> from sklearn.datasets import load_wine
@@ -121,8 +121,9 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
             model = (Autoencoder if y is None else DiscriminantAutoencoder).from_config(arguments)
             model.schema = schema
         self.plan_ = self._plan(training.x, settings)
-        self._learning_rate = settings.get("learning_rate", _LEARNING_RATE)
-        model.compile(CosineAdam(self._learning_rate * (_CONTINUATION_RATE if model.fitted else 1)))
+        model.compile(
+            CosineAdam(self.plan_.learning_rate * (_CONTINUATION_RATE if model.fitted else 1))
+        )
         refreshes = self.plan_.refreshes if model.shift is not None else []
         self.history_ = model.fit(
             training.x,
@@ -140,7 +141,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
     def continue_fit(self, X: Any, y: Any = None, callbacks: Any = ()) -> Self:
         """Trains on briefly and gently, to take in rows that were held out. Pass all the rows."""
         check_is_fitted(self)
-        self.model_.optimizer.learning_rate = _CONTINUATION_RATE * self._learning_rate
+        self.model_.optimizer.learning_rate = _CONTINUATION_RATE * self.plan_.learning_rate
         self.model_.fit(
             self._checked(X, reset=False),
             y,
@@ -189,12 +190,11 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     def _plan(self, x: Any, settings: dict[str, Any]) -> Plan:
         kind = resolve_kind(self.input_kind, x.shape[1:], getattr(x, "dtype", None))
-        chosen = {}
-        for name in Plan._fields:
-            value = settings.get(name) if getattr(self, name) is None else getattr(self, name)
-            if value is not None:
-                chosen[name] = check_count(name, value)
-        return make_plan(len(x), kind)._replace(**chosen)
+        chosen = {name: settings[name] for name in Plan._fields if name in settings}
+        for name in ("epochs", "batch_size"):
+            if getattr(self, name) is not None:
+                chosen[name] = check_count(name, getattr(self, name))
+        return make_plan(len(x), math.prod(x.shape[1:]), kind)._replace(**chosen)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 class Plan(NamedTuple):
     epochs: int
     batch_size: int
+    learning_rate: float
 
     @property
     def refreshes(self) -> list[int]:
@@ -19,12 +20,14 @@ class Plan(NamedTuple):
         return max(1, self.epochs // 6)
 
 
-def make_plan(rows: int, kind: str) -> Plan:
-    """The rows seen in all grow about as the square root of the rows that there are.
+def make_plan(rows: int, features: int, kind: str) -> Plan:
+    """Epochs fall as a power of the number of rows, and the batch grows as its square root.
 
-    Tables get larger batches and, when large, more epochs, since their steps are cheap.
+    Tables get larger batches and, when large, more epochs, since their steps are cheap. Their
+    learning rate falls with the width, as each step moves a unit's input by more.
     """
     scale = rows / 1000
-    epochs, largest = (100 * scale**-0.25, 256) if kind == "table" else (150 * scale**-0.62, 128)
+    epochs, largest = (100 * scale**-0.25, 256) if kind == "table" else (150 * scale**-0.75, 128)
     batch_size = min(largest, max(32, 2 ** round(math.log2(2 * math.sqrt(rows)))))
-    return Plan(epochs=min(150, max(3, round(epochs))), batch_size=batch_size)
+    rate = 8e-3 * min(1, math.sqrt(256 / features)) if kind == "table" else 3e-3
+    return Plan(min(150, max(3, round(epochs))), batch_size, rate)

@@ -37,7 +37,6 @@ def _describe_labels(data: Data) -> str:
     classes = find_classes(data.y)
     indices = to_indices(data.y, classes)
     sizes = np.bincount(indices[indices != UNLABELED], minlength=1)
-    where = f"'{data.label}'" if data.label else "The labels"
-    line = f"{where}: {len(classes):,} classes of {sizes.min():,} to {sizes.max():,} rows"
+    line = f"There are {len(classes):,} classes of {sizes.min():,} to {sizes.max():,} rows"
     unlabeled = len(data) - sizes.sum()
     return f"{line}, and {unlabeled:,} unlabeled rows." if unlabeled else f"{line}."

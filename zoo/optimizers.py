@@ -41,7 +41,7 @@ class CosineAdam(keras.optimizers.Adam):
         """Spreads this epoch's part of the schedule over its `steps` batches."""
         share = (self.gradient_accumulation_steps or 1) / (epochs * max(steps, 1))
         self._pace.assign([epoch / epochs + share / 2, share])
-        self._origin.assign(self.iterations)
+        self._origin.assign(ops.copy(self.iterations.value))  # JAX must not share the buffer
 
     def hold(self) -> None:
         """Returns to the constant peak rate."""

@@ -47,6 +47,7 @@ class Scaling(keras.layers.Layer):
             shape=() if size is None else (size,),
             initializer=keras.initializers.Constant(value),
             trainable=False,
+            autocast=False,
             name=name,
         )
 

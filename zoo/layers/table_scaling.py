@@ -71,7 +71,7 @@ class TableScaling(Scaling):
         if len(self.number_columns):
             numbers = ops.take(inputs, self.number_columns, axis=1) if self.categories else inputs
             # NaN is the one value unequal to itself; TFLite has no built-in `isnan`.
-            numbers = ops.where(ops.equal(numbers, numbers), numbers, self.median)
+            numbers = ops.where(ops.equal(numbers, numbers), numbers, self.median.value)
             if self.value_range is None:
                 units = (numbers - self.median) * ops.divide_no_nan(1.0, self.tail_unit)
                 compressed = ops.sign(units) * ops.log1p(ops.abs(units))

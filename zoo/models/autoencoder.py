@@ -158,7 +158,7 @@ class Autoencoder(EncodingModel):
                 "input_kind='sequence' if each row is a signal."
             )
         if hidden == "auto":
-            hidden = (256,) if filters else (256, 256)
+            hidden = (256,) if filters else (256, 256, 256)
         return Blueprint(
             kind, shape, tuple(filters), tuple(hidden), self.activation, self.random_seed
         )

@@ -1,0 +1,143 @@
+"""What every model in the zoo does. A new one joins with a line in `CASES`."""
+
+import pickle
+import subprocess
+import sys
+import zipfile
+from types import SimpleNamespace
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+
+import aezoo
+from aezoo import Autoencoder, DiscriminantAutoencoder, layers, shifts
+from aezoo.export import export_saved_model, export_tflite
+from aezoo.presets import load_preset, preset_names
+
+generator = np.random.default_rng(0)
+Y = np.arange(48) % 3
+
+
+def signal(*shape):
+    patterns = generator.normal(size=(3, *shape))
+    return patterns[Y] + 0.3 * generator.normal(size=(48, *shape))
+
+
+def pixels(*shape):
+    return np.clip(128 + 50 * signal(*shape), 0, 255).astype("uint8")
+
+
+def own_networks():
+    start = keras.initializers.GlorotUniform(0)
+    convolve = keras.layers.Conv2D(2, 3, 2, "same", kernel_initializer=start)
+    encoder = [convolve, keras.layers.BatchNormalization(), keras.layers.Dropout(0.1)]
+    decoder = keras.layers.Conv2DTranspose(
+        1, 3, 2, "same", activation="sigmoid", kernel_initializer=start
+    )
+    return {"encoder": keras.Sequential(encoder), "decoder": decoder}
+
+
+TABLE = signal(5) * [1e-3, 1, 1e4, 1, 1] + [0, 0, 1e6, -50, 0]
+TABLE[::7, 1] = np.nan
+FRAME = (
+    pd.DataFrame(TABLE).add_prefix("c").assign(shade=generator.choice(["red", "blue", None], 48))
+)
+SIGMOIDS = {"code_activation": "sigmoid", "output_activation": "sigmoid"}
+
+CASES = {
+    "table": (TABLE, lambda: DiscriminantAutoencoder(4, seed=1)),
+    "frame": (FRAME, lambda: DiscriminantAutoencoder(4, (16,), output_activation="tanh", seed=1)),
+    "grey images": (pixels(15, 17), lambda: DiscriminantAutoencoder(4, filters=(4, 4), seed=1)),
+    "large colour images": (pixels(41, 38, 3), lambda: Autoencoder(4, (16,), (4, 4, 4), seed=1)),
+    "sequences": (signal(37, 2) * [1, 900], lambda: DiscriminantAutoencoder(4, seed=1)),
+    "thesis": (pixels(8, 8), lambda: DiscriminantAutoencoder(10, (), tied=True, noise=layers.MaskingNoise(0.2), shift=shifts.ToBetterNeighbor(0.2), prototype_weight=0, seed=1, **SIGMOIDS)),
+    "every part": (pixels(9, 12), lambda: DiscriminantAutoencoder(4, (16,), (4,), tied=True, weight_decay=1e-5, sparsity=layers.KLSparsity(), noise=[layers.SaltAndPepperNoise(0.1), layers.MultiplicativeGaussianNoise(0.1)], shift=shifts.ToNeighbors() + shifts.AwayFromRivals(0.1), seed=1)),
+    "own networks": (pixels(8, 8, 1), lambda: DiscriminantAutoencoder(seed=1, **own_networks())),
+    **{f"preset {name}": (pixels(16, 16), lambda name=name: DiscriminantAutoencoder.from_config({**load_preset(name)["model"], "seed": 1})) for name in preset_names()},
+}  # fmt: skip
+
+
+def fit(name):
+    x, make = CASES[name]
+    model = make()
+    model.compile(loss=aezoo.losses.Correntropy() if name == "every part" else "mse")
+    losses = model.fit(x, Y, batch_size=16, epochs=8, verbose=0).history["loss"]
+    return SimpleNamespace(name=name, x=model.features(x), raw=x, model=model, losses=losses)
+
+
+@pytest.fixture(scope="module")
+def all_fitted():
+    return {name: fit(name) for name in CASES}
+
+
+@pytest.fixture(params=CASES)
+def case(request, all_fitted):
+    return all_fitted[request.param]
+
+
+def test_it_learns_and_answers_in_the_inputs_shape_and_units(case):
+    model = case.model
+    assert case.losses[-1] < 0.95 * case.losses[0]
+    codes = model.encode(case.raw)
+    assert codes.shape == (48, model.code_dim) and codes.dtype == np.float32
+    np.testing.assert_allclose(model.encoder(case.x), codes, atol=1e-4)
+    np.testing.assert_allclose(model.encode(case.x[:1]), codes[:1], atol=1e-4)
+    rebuilt = model.predict(case.raw, verbose=0)
+    assert rebuilt.shape == case.x.shape
+    np.testing.assert_allclose(model.decode(codes), rebuilt, rtol=1e-3, atol=1e-3)
+    spread = np.nanmax(case.x, axis=0).astype(float) - np.nanmin(case.x, axis=0)
+    assert np.nanmedian(np.abs(rebuilt - case.x) / spread) < 1
+
+
+def test_one_seed_gives_the_same_codes_twice(case):
+    keras.utils.set_random_seed(len(case.name))
+    np.testing.assert_array_equal(fit(case.name).model.encode(case.x), case.model.encode(case.x))
+
+
+def test_its_exports_agree_with_it(case, tmp_path):
+    assert export_saved_model(case.model, tmp_path / "serving").error < 1e-4
+    assert export_tflite(case.model, tmp_path / "encoder.tflite").error < 1e-4
+
+
+def test_its_saved_form_holds_no_training_row(case, tmp_path):
+    case.model.save(tmp_path / "model.keras")
+    weights = zipfile.ZipFile(tmp_path / "model.keras").read("model.weights.h5")
+    assert case.model.trainable_weights[0].numpy().tobytes() in weights
+    for rows in (case.x, case.x.astype("float32"), np.asarray(case.model.scaling(case.x))):
+        assert not any(row.tobytes() in weights for row in rows)
+
+
+RELOAD = """
+import pathlib, sys
+import keras, numpy as np
+import aezoo
+for path in pathlib.Path(sys.argv[1]).glob("*.keras"):
+    model, data = keras.saving.load_model(path), np.load(path.with_suffix(".npz"))
+    before = model.encode(data["x"])
+    model.fit(data["x"], data["y"], batch_size=16, verbose=0)
+    np.savez(path.with_suffix(".npz"), before=before, after=model.encode(data["x"]))
+"""
+
+
+def test_all_reload_in_a_new_process_and_train_on_as_they_would_have(all_fitted, tmp_path):
+    for name, case in all_fitted.items():
+        case.model.save(tmp_path / f"{name}.keras")
+        np.savez(tmp_path / f"{name}.npz", x=case.x, y=Y)
+    subprocess.run([sys.executable, "-c", RELOAD, tmp_path], check=True)
+    for name, case in all_fitted.items():
+        with np.load(tmp_path / f"{name}.npz") as reloaded:
+            np.testing.assert_array_equal(reloaded["before"], case.model.encode(case.x), name)
+            case.model.fit(case.x, Y, batch_size=16, verbose=0)
+            assert not np.array_equal(reloaded["after"], reloaded["before"])
+            np.testing.assert_allclose(
+                reloaded["after"], case.model.encode(case.x), atol=1e-5, err_msg=name
+            )
+
+
+def test_pickling_keeps_the_schema_and_the_classes(all_fitted):
+    model = all_fitted["frame"].model
+    twin = pickle.loads(pickle.dumps(model))
+    assert twin.schema == model.schema
+    np.testing.assert_array_equal(twin.classify(FRAME[FRAME.columns[::-1]]), model.classify(FRAME))
