@@ -12,8 +12,8 @@ class Plan(NamedTuple):
     @property
     def refreshes(self) -> list[int]:
         """The numbers of epochs after which the targets are refreshed."""
-        every = math.ceil(self.epochs / 4)
-        return list(range(every, self.epochs, every))
+        every = max(3, math.ceil(self.epochs / 4))
+        return list(range(every, self.epochs - 1, every))
 
     @property
     def continuation_epochs(self) -> int:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakValueDictionary
 
 import keras
 import numpy as np
@@ -16,6 +17,9 @@ from aezoo.optimizers import CosineAdam
 _SMALL_STEP = 2.5e7
 """Multiplications in a forward pass below which sharing an operation among threads is a loss."""
 
+_LARGE_BYTES = 2**24
+"""Before a larger column is copied in, the one that it replaces is freed."""
+
 
 class TunedRunner:
     """Runs batches of a block through the model's `train_step` or `test_step`, in one loop."""
@@ -23,7 +27,7 @@ class TunedRunner:
     def __init__(self, model: Any, training: bool) -> None:
         self._model, self._training = model, training
         self._variables: dict[str, tf.Variable] = {}
-        self._loaded: dict[str, np.ndarray] = {}
+        self._loaded: WeakValueDictionary[str, np.ndarray] = WeakValueDictionary()
         self._loops: dict[tuple, Callable[[], dict[str, Any]]] = {}
 
     def __call__(self, block: Block, start: int, stop: int) -> dict[str, float]:
@@ -41,13 +45,19 @@ class TunedRunner:
             shape = (None, *values.shape[1:])
             self._variables[name] = tf.Variable(values[:0], shape=shape, trainable=False)
         if self._loaded.get(name) is not values:
+            if values.nbytes > _LARGE_BYTES:
+                self._empty(name)
             self._variables[name].assign(values, read_value=False)
             self._loaded[name] = values
 
+    def _empty(self, name: str) -> None:
+        variable = self._variables[name]
+        variable.assign(tf.zeros((0, *variable.shape[1:]), variable.dtype), read_value=False)
+
     def release(self) -> None:
         """Lets go of the data, and keeps the traced loops for the next `fit`."""
-        for name, values in self._loaded.items():
-            self._variables[name].assign(values[:0], read_value=False)
+        for name in self._variables:
+            self._empty(name)
         self._loaded.clear()
 
     def _is_small(self, batch_size: int) -> bool:

@@ -24,7 +24,8 @@ class DiscriminantAutoencoder(Autoencoder):
 
     Args:
         code_dim: The size of the code.
-        shift: One of `aezoo.shifts`, or `None` for unshifted targets.
+        shift: One of `aezoo.shifts`, or `None` for unshifted targets. By default
+            `ToCenter(0.5, centers="auto")`.
         prototype_weight: The weight of the prototype loss on the code, relative to the
             reconstruction loss divided by the data's variance. The thesis has 0.
         **kwargs: Any argument of `Autoencoder`.
@@ -51,7 +52,7 @@ class DiscriminantAutoencoder(Autoencoder):
         super().__init__(code_dim, *args, **kwargs)
         if shift != "auto" and not isinstance(shift, Shift | None):
             raise ValueError(f"`shift` must be one of `aezoo.shifts`, or None. Received: {shift=}")
-        self.shift = ToCenter(0.5) if shift == "auto" else shift
+        self.shift = ToCenter(0.5, centers="auto") if shift == "auto" else shift
         self.prototype_weight = check_number("prototype_weight", prototype_weight)
         # Keras takes no new layers after `build`, which may come before the classes are known.
         self.prototypes = Prototypes(2, self.random_seed, trainable=bool(prototype_weight))

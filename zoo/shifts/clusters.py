@@ -10,6 +10,9 @@ from sklearn.preprocessing import normalize
 
 from aezoo.shifts.search import Metric, block_rows
 
+_POINTS_PER_CENTER = 256
+"""k-means places its centers from a sample of this many points for each."""
+
 
 def cluster_means(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """The mean of each cluster's points, for cluster indices 0, 1, … that are all in use."""
@@ -18,14 +21,19 @@ def cluster_means(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     return sparse.csr_array((shares, (clusters, np.arange(len(points))))) @ points
 
 
-def k_means(points: np.ndarray, count: int, metric: Metric, seed: int) -> np.ndarray:
-    """Each point's cluster among at most `count`. Under the cosine metric, by direction alone."""
+def k_means(points: np.ndarray, count: int | str, metric: Metric, seed: int) -> np.ndarray:
+    """Each point's cluster among at most `count`. Under the cosine metric, by direction alone.
+
+    "auto" is one cluster for every 50 points, and at most 3.
+    """
+    count = min(3, max(1, len(points) // 50)) if isinstance(count, str) else min(count, len(points))
     if count == 1:
         return np.zeros(len(points), int)
     if metric.name == "cosine":
         points = normalize(points)
+    rows = np.random.default_rng(seed).permutation(len(points))[: count * _POINTS_PER_CENTER]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        found = KMeans(min(count, len(points)), max_iter=30, random_state=seed).fit_predict(points)
+        found = KMeans(count, max_iter=30, random_state=seed).fit(points[rows]).predict(points)
     return np.unique(found, return_inverse=True)[1]
 
 

@@ -68,7 +68,7 @@ class Reference:
         means = (cluster_means(points, clusters) for points in (own.values, own.positions))
         return Samples(next(means), next(means), np.array(labels)), clusters
 
-    def centers(self, per_class: int = 1) -> Samples:
+    def centers(self, per_class: int | str = 1) -> Samples:
         """Each class's mean, or its `per_class` k-means centers."""
 
         def divide(points: np.ndarray) -> np.ndarray:
@@ -95,7 +95,7 @@ class Reference:
             found.rows[rows] = np.append(allowed, -1)[indices]
         return found
 
-    def own_center(self, samples: Samples, per_class: int = 1) -> Found:
+    def own_center(self, samples: Samples, per_class: int | str = 1) -> Found:
         """Each sample's nearest center in its own class, as rows of `centers(per_class)`."""
         centers = self.centers(per_class)
         return self._about(samples, ("own", per_class), lambda: self.search(samples, centers, 1))

@@ -13,7 +13,7 @@ class Settings(NamedTuple):
     """What a rule takes from its shift."""
 
     k: int
-    centers: int
+    centers: int | str
     threshold: float | None
 
 

@@ -29,7 +29,7 @@ class Shift:
         threshold: The distance for the rules that need one. By default, the mean of that
             distance over the sample's class.
         k: How many neighbors or rivals count.
-        centers: How many centers each class has.
+        centers: How many centers each class has; "auto" is one per 50 samples, up to 3.
         metric: Any metric of `sklearn.metrics.pairwise_distances`.
     """
 
@@ -43,7 +43,7 @@ class Shift:
         rule: str | None = None,
         threshold: float | None = None,
         k: int = 5,
-        centers: int = 1,
+        centers: int | str = 1,
         metric: Any = "euclidean",
     ) -> None:
         self.strength = check_number("strength", strength, maximum=1)
@@ -51,7 +51,7 @@ class Shift:
         self.rule = check_choice("rule", rule or self.default_rule, RULES)
         self.threshold = None if threshold is None else check_number("threshold", threshold)
         self.k = check_count("k", k)
-        self.centers = check_count("centers", centers)
+        self.centers = centers if centers == "auto" else check_count("centers", centers)
         self.metric = metric
         if isinstance(metric, str):  # scikit-learn names the known metrics if this one is not
             pairwise_distances(np.array([[1, 0], [0, 1], [0, 0]], bool), metric=metric)
