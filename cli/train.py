@@ -1,5 +1,7 @@
 """`aezoo train`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +9,15 @@ import typer
 
 from aezoo_cli import app
 from aezoo_cli.app import out as console
+
+
+@contextmanager
+def _hint_at_resuming() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        app.err.print("Interrupted. Add --resume to the same command to go on.")
+        raise
 
 
 def train(
@@ -35,7 +46,7 @@ def train(
     import aezoo.training
     from aezoo_cli.progress import ProgressBar
 
-    with ProgressBar() as bar:
+    with ProgressBar() as bar, _hint_at_resuming():
         run = aezoo.training.train(
             data,
             out,

@@ -142,8 +142,10 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         """Trains on briefly and gently, to take in rows that were held out. Pass all the rows."""
         check_is_fitted(self)
         self.model_.optimizer.learning_rate = _CONTINUATION_RATE * self.plan_.learning_rate
+        features = self.model_.features(self._checked(X, reset=False))
+        self.model_.scaling.cover(features)
         self.model_.fit(
-            self._checked(X, reset=False),
+            features,
             y,
             self.plan_.batch_size,
             self.plan_.continuation_epochs,

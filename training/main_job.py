@@ -113,6 +113,7 @@ def train(
         raise
     seconds = time.perf_counter() - began
     model = extractor.model_
+    refreshes = extractor.plan_.refreshes if model.shift is not None else []
 
     def take_in_held_out_rows() -> float:
         if len(training) == len(whole):
@@ -143,7 +144,7 @@ def train(
             held_out=test,
             scores=metrics["test"],
             history=checkpoint.history,
-            refreshed_at=extractor.plan_.refreshes if model.shift is not None else [],
+            refreshed_at=refreshes,
             figures_of=metrics["figures_of"],
             notes=notes,
         )
@@ -155,9 +156,9 @@ def train(
 
         tell("Exporting, and checking the exports.")
         metrics |= {"training_seconds": seconds, "history": checkpoint.history}
-        settings = {"code_dim": model.code_dim, "preset": preset, **extractor.plan_._asdict()}
+        settings = {"code_dim": model.code_dim, "preset": preset, "refreshes": refreshes}
         manifest = {
-            "settings": {**settings, "model": model.get_config()},
+            "settings": {**settings, **extractor.plan_._asdict(), "model": model.get_config()},
             "seed": seed,
             "data": {"name": Path(whole.source).name, "rows": len(whole), "fingerprints": seen},
         }
@@ -176,6 +177,8 @@ def _divide(whole: Data, seed: int) -> tuple[Data, Data, Data]:
     strata = np.zeros(rows, int) if whole.y is None else whole.y
     parts = split(strata, whole.groups, validation, test if whole.test is None else 0.0, seed)
     tested = whole.take(parts.test) if whole.test is None else whole.test
+    if whole.test is None and whole.ids is None and isinstance(whole.x, np.ndarray):
+        tested.ids = np.array([f"x[{row}]" for row in parts.test])  # for the hardest samples
     return whole.take(parts.train), whole.take(parts.validation), tested
 
 

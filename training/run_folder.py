@@ -12,8 +12,9 @@ import numpy as np
 
 from aezoo.export import export_saved_model, export_tflite
 from aezoo.files import PathLike
-from aezoo.training.data import Data, read_data
+from aezoo.training.data import Data
 from aezoo.training.outputs import select_part
+from aezoo.training.understanding import read_for
 
 FORMAT_VERSION = 1
 
@@ -31,11 +32,7 @@ class Run:
 
     def read(self, source: Any, **options: Any) -> Data:
         """`read_data`, with columns, images and labels lined up with the model's."""
-        model = self.model
-        classes = None if model.classes_ is None else model.classes_.tolist()
-        return read_data(
-            source, schema=model.schema, input_shape=model.feature_shape, classes=classes, **options
-        )
+        return read_for(self.model, source, **options)
 
     def encode(self, source: Any) -> np.ndarray:
         """The codes of all rows of a file, folder, frame or array; a test part's come last."""

@@ -11,6 +11,13 @@ from aezoo.labels import UNLABELED, find_classes, to_indices
 from aezoo.training.data import Data, find_groups, read_data
 
 
+def read_for(model: Any, source: Any, **options: Any) -> Data:
+    """`read_data`, with columns, images and labels lined up with a trained model's."""
+    classes = None if model.classes_ is None else model.classes_.tolist()
+    layout = {"schema": model.schema, "input_shape": model.feature_shape, "classes": classes}
+    return read_data(source, **layout, **options)
+
+
 def understand(
     source: Any,
     *,

@@ -57,9 +57,10 @@ class CosineAdam(keras.optimizers.Adam):
     def _backend_update_step(self, grads: Any, variables: Any, learning_rate: Any) -> None:
         rate = learning_rate * self.schedule()
         if self.kernel_decay:
+            kept = 1 - rate * self.kernel_decay
             for variable in variables:
                 if variable.name == "kernel":
-                    self.assign(variable, variable * (1 - rate * self.kernel_decay))
+                    self.assign(variable, variable * kept)
         super()._backend_update_step(grads, variables, rate)
 
     def get_config(self) -> dict[str, Any]:

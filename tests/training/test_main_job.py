@@ -26,6 +26,7 @@ def test_a_run_folder_holds_everything_and_says_what_was_measured(run):
     assert all((run.path / name).exists() for name in promised)
     loaded = load_run(run.path)
     np.testing.assert_array_equal(loaded.encode(X), run.model.encode(X))
+    assert not loaded.model.novelty(X[OLD]).outside_range.any()
     assert loaded.metrics["test"]["knn"]["value"] > 0.97
     assert "before a short continuation" in loaded.metrics["figures_of"]
     assert len(loaded.metrics["history"]["val_loss"]) == 12
@@ -53,7 +54,7 @@ def test_retraining_takes_new_classes_and_keeps_stored_codes_valid(run, tmp_path
     assert found["compatible"] and found["new_queries"] >= found["old_queries"] - 0.01
     assert again.model.classes_.tolist() == list(range(10))
     assert (again.model.classify(X[~OLD]) == Y[~OLD]).mean() > 0.8
-    np.testing.assert_equal(again.model.scaling.get_weights(), run.model.scaling.get_weights())
+    np.testing.assert_array_equal(again.model.scaling(X), run.model.scaling(X))
     shutil.copytree(run.path / "saved_model", tmp_path / "serving")
     assert export_saved_model(load_run(again.path).model, tmp_path / "serving").path.name == "2"
 

@@ -10,7 +10,7 @@ import pandas as pd
 from aezoo.labels import UNLABELED
 from aezoo.tables.names import name_key
 from aezoo.training import splits
-from aezoo.training.data import Data, find_groups, fingerprint, read_data
+from aezoo.training.data import Data, find_groups, fingerprint
 from aezoo.training.evaluation.outcomes import pooled, summarize
 from aezoo.training.evaluation.points import Points, shared_classes
 from aezoo.training.evaluation.scoring import (
@@ -21,6 +21,7 @@ from aezoo.training.evaluation.scoring import (
 )
 from aezoo.training.evaluation.uncertainty import Estimate
 from aezoo.training.evaluation.wording import counted, folds_text
+from aezoo.training.understanding import read_for
 
 _MOST_SLOW_FOLDS = 10
 
@@ -76,8 +77,12 @@ def evaluate(
             "`evaluate` needs a trained model, or a run from `load_run`. "
             f"Received: {run_or_model!r}"
         )
-    test = _read(model, data, label, labels)
-    known = None if reference is None else _read(model, reference, label, reference_labels)
+    test = read_for(model, data, label=label, labels=labels)
+    known = (
+        None
+        if reference is None
+        else read_for(model, reference, label=label, labels=reference_labels)
+    )
     if test.test is not None:
         known, test = test if known is None else known, test.test
 
@@ -110,12 +115,6 @@ def evaluate(
     if known is None:
         return _cross_validated(model, test, None if leave_one_out else folds, quick, seed, notes)
     return _against(model, known, test, quick, seed, notes)
-
-
-def _read(model: Any, source: Any, label: str | int | None, labels: Any) -> Data:
-    classes = None if model.classes_ is None else model.classes_.tolist()
-    layout = {"schema": model.schema, "input_shape": model.feature_shape, "classes": classes}
-    return read_data(source, label=label, labels=labels, **layout)
 
 
 def _fingerprints(model: Any, data: Data) -> set[str]:

@@ -63,7 +63,7 @@ def linear_outcome(reference: Points, test: Points) -> Outcome:
 
 
 def mlp_outcome(model: Any, reference: Points, test: Points, seed: int) -> Outcome:
-    plan = make_plan(len(reference), model.kind)
+    plan = make_plan(len(reference), int(np.prod(model.feature_shape)), model.kind)
     plan = plan._replace(epochs=max(1, round(plan.epochs * _FINE_TUNING_SHARE)))
     optimizer = CosineAdam(_FINE_TUNING_RATE)
     # Random softmax weights would begin by undoing what the encoder has learned.

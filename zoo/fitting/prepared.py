@@ -68,7 +68,7 @@ class Prepared:
         found, known = self.survey.classes, self.model.classes_
         if found is None or known is None or not len(found):
             return
-        indices = to_indices(found.astype(object), known, allow_new=not self.training)
+        indices = to_indices(found, known, allow_new=not self.training)
         if (indices == UNLABELED).all():
             raise ValueError(
                 f"None of these labels, such as {found.tolist()[0]!r}, is one of the model's "

@@ -125,24 +125,31 @@ def _fused(optimizer: Any) -> Iterator[None]:
         yield
         return
     stock = optimizer.update_step
+    shared: dict[Any, dict[str, Any]] = {}
 
     def update_step(gradient: Any, variable: Any, learning_rate: Any) -> None:
         if isinstance(gradient, tf.IndexedSlices) or variable.dtype != tf.float32:
             stock(gradient, variable, learning_rate)
             return
         index = optimizer._get_variable_index(variable)
-        count = tf.cast(optimizer.iterations + 1, tf.float32)
+        graph = tf.compat.v1.get_default_graph()
+        if graph not in shared:  # tracing these once, not per weight, saves a tenth of a small job
+            count = tf.cast(optimizer.iterations + 1, tf.float32)
+            fixed = {
+                "beta1": optimizer.beta_1,
+                "beta2": optimizer.beta_2,
+                "epsilon": optimizer.epsilon,
+            }
+            shared[graph] = {name: tf.constant(value, tf.float32) for name, value in fixed.items()}
+            for name in ("beta1", "beta2"):
+                shared[graph][f"{name}_power"] = tf.pow(shared[graph][name], count)
         tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
             m=optimizer._momentums[index].value.handle,
             v=optimizer._velocities[index].value.handle,
-            beta1_power=tf.pow(float(optimizer.beta_1), count),
-            beta2_power=tf.pow(float(optimizer.beta_2), count),
             lr=tf.cast(learning_rate, tf.float32),
-            beta1=float(optimizer.beta_1),
-            beta2=float(optimizer.beta_2),
-            epsilon=float(optimizer.epsilon),
             grad=gradient,
+            **shared[graph],
         )
 
     vars(optimizer)["update_step"] = update_step

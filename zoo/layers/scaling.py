@@ -77,6 +77,12 @@ class Scaling(keras.layers.Layer):
         self.variance.assign(ops.mean(ops.var(self.call(sample), axis=0)))
         self.rows_seen.assign(len(sample))
 
+    def cover(self, x: np.ndarray) -> None:
+        """Widens the range that `outside` knows to more training rows. The scaling stays."""
+        values = x.reshape(-1, self.low.shape[0])
+        self.low.assign(np.fmin(self.low.numpy(), np.fmin.reduce(values)))
+        self.high.assign(np.fmax(self.high.numpy(), np.fmax.reduce(values)))
+
     def learn(self, values: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The offset and gain for `(n, channels)` values with the given `(2, channels)` ends."""
         low, high = ends.astype("float64")

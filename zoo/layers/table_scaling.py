@@ -64,6 +64,10 @@ class TableScaling(Scaling):
         offset[len(median) :], gain[len(median) :] = -bottom / (1 - bottom), 1 - bottom
         return offset, gain
 
+    def cover(self, x: np.ndarray) -> None:
+        """A category that the network has no unit for stays outside the range."""
+        super().cover(np.where(self.categories, np.nan, x) if self.categories else x)
+
     def expand(self, inputs: Any) -> Any:
         """Fills, compresses and one-hot encodes. Only the offset and gain are left to apply."""
         inputs = ops.cast(inputs, "float32")

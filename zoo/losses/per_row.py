@@ -6,16 +6,14 @@ import keras
 from keras import ops
 
 
-@ops.custom_gradient
 def _mean_square(errors: Any) -> Any:
-    """Each row's mean square. Automatic differentiation would take four passes; this takes one."""
-    axes = tuple(range(1, len(errors.shape)))
+    """Each row's mean square, in a form whose gradient takes two passes over the errors, not four.
+
+    TensorFlow never frees a graph with a `custom_gradient`, so that is not used.
+    """
     size = ops.cast(ops.prod(ops.convert_to_tensor(ops.shape(errors)[1:])), errors.dtype)
-
-    def gradient(upstream: Any) -> Any:
-        return errors * ops.expand_dims(upstream * (2 / size), axes)
-
-    return ops.sum(ops.square(errors), axes) / size, gradient
+    half = ops.sum(errors * ops.stop_gradient(errors), tuple(range(1, len(errors.shape)))) / size
+    return 2 * half - ops.stop_gradient(half)
 
 
 @keras.saving.register_keras_serializable("aezoo")

@@ -1,5 +1,7 @@
 """`fit`'s arguments and callbacks, and what it refuses."""
 
+import gc
+
 import keras
 import numpy as np
 import pandas as pd
@@ -183,3 +185,12 @@ def test_bad_input_to_a_trained_model():
         model.encode(with_value(X, -np.inf))
     with pytest.raises(ValueError, match="'cow' is not one of the model's classes"):
         model.fit(X, np.where(Y == "cat", "cow", Y))
+
+
+def test_a_dropped_model_frees_its_graphs():
+    def graphs_after_a_fit():
+        fresh().fit(X, Y, verbose=0)
+        gc.collect()
+        return sum(issubclass(type(thing), tf.Graph) for thing in gc.get_objects())
+
+    assert graphs_after_a_fit() >= graphs_after_a_fit()
