@@ -27,7 +27,7 @@ def make_plan(rows: int, features: int, kind: str) -> Plan:
     learning rate falls with the width, as each step moves a unit's input by more.
     """
     scale = rows / 1000
-    epochs, largest = (100 * scale**-0.25, 256) if kind == "table" else (150 * scale**-0.75, 128)
+    epochs, largest = (100 * scale**-0.25, 256) if kind == "table" else (150 * scale**-0.78, 128)
     batch_size = min(largest, max(32, 2 ** round(math.log2(2 * math.sqrt(rows)))))
-    rate = 8e-3 * min(1, math.sqrt(256 / features)) if kind == "table" else 3e-3
+    rate = 8e-3 * min(1, math.sqrt(256 / features)) if kind == "table" else 5e-3
     return Plan(min(150, max(3, round(epochs))), batch_size, rate)

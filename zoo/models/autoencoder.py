@@ -34,6 +34,7 @@ class Autoencoder(EncodingModel):
         hidden_units: The widths of the dense layers before the code; the decoder mirrors them.
         filters: The filters of the convolutions before those; `()` for none. By default, images
             and sequences get convolutions unless `hidden_units` is given.
+        kernel_sizes: One for each convolution. By default 3 for images and 5 for sequences.
         activation: Of the hidden layers.
         code_activation: By default none, or sigmoid with `sparsity`.
         output_activation: Also sets the range that inputs are scaled to: [0, 1] for sigmoid and
@@ -62,6 +63,8 @@ class Autoencoder(EncodingModel):
         code_dim: int = 32,
         hidden_units: Sequence[int] | str = "auto",
         filters: Sequence[int] | str = "auto",
+        *,
+        kernel_sizes: Sequence[int] | str = "auto",
         activation: Any = "relu",
         code_activation: Any = "auto",
         output_activation: Any = None,
@@ -91,6 +94,7 @@ class Autoencoder(EncodingModel):
         self.code_dim = check_count("code_dim", code_dim)
         self.hidden_units = _sizes("hidden_units", hidden_units)
         self.filters = _sizes("filters", filters)
+        self.kernel_sizes = _sizes("kernel_sizes", kernel_sizes)
         self.activation = keras.activations.get(activation)
         self.code_activation = keras.activations.get(code_activation)
         self.output_activation = keras.activations.get(
@@ -159,9 +163,15 @@ class Autoencoder(EncodingModel):
             )
         if hidden == "auto":
             hidden = (256,) if filters else (256, 256, 256)
-        return Blueprint(
-            kind, shape, tuple(filters), tuple(hidden), self.activation, self.random_seed
-        )
+        sizes = self.kernel_sizes
+        if sizes == "auto":
+            sizes = (3 if kind == "image" else 5,) * len(filters)
+        if len(sizes) != len(filters):
+            raise ValueError(
+                f"`kernel_sizes` must have one size for each of the {len(filters)} convolutions. "
+                f"Received: kernel_sizes={sizes}"
+            )
+        return Blueprint(kind, shape, filters, sizes, hidden, self.activation, self.random_seed)
 
     def _default_noises(self) -> list[Any]:
         pixels = min(self.feature_shape[:2]) // 14
@@ -223,6 +233,7 @@ class Autoencoder(EncodingModel):
             "code_dim": self.code_dim,
             "hidden_units": serialize(self.hidden_units),
             "filters": serialize(self.filters),
+            "kernel_sizes": serialize(self.kernel_sizes),
             "activation": keras.activations.serialize(self.activation),
             "code_activation": keras.activations.serialize(self.code_activation),
             "output_activation": keras.activations.serialize(self.output_activation),

@@ -31,6 +31,7 @@ class Blueprint:
     kind: str
     shape: tuple[int, ...]
     filters: tuple[int, ...]
+    kernel_sizes: tuple[int, ...]
     hidden_units: tuple[int, ...]
     activation: Any
     seed: int
@@ -50,9 +51,8 @@ class Blueprint:
             rank = 2 if self.kind == "image" else 1
             sides = self.shape[:rank]
             stack.append(layers.Reshape((*sides, math.prod(self.shape[rank:]))))
-            for index, filters in enumerate(self.filters):
+            for filters, size in zip(self.filters, self.kernel_sizes, strict=True):
                 strides = tuple(1 + (side > _SMALLEST_SIDE[self.kind]) for side in sides)
-                size = 5 if rank == 1 or (index == 0 and 2 in strides) else 3
                 convolution = layers.Conv2D if rank == 2 else layers.Conv1D
                 self._convolutions.append(
                     convolution(filters, size, strides, "same", **self._weights(self.activation))
