@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint check-wheel
 
 demo: $(VENV)/.installed
 	$(BIN)/aezoo demo
@@ -17,6 +17,16 @@ lint: $(VENV)/.installed-dev
 	rm -rf build/typed && mkdir -p build/typed
 	cp -r zoo build/typed/aezoo && cp -r training export build/typed/aezoo && cp -r cli build/typed/aezoo_cli
 	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache aezoo aezoo_cli
+
+# Runs the wheel away from the checkout. PYTHONPATH lends the dependencies, but not the editable
+# install, whose .pth file is read only in its own environment.
+check-wheel: $(VENV)/.installed-dev
+	rm -rf dist && $(BIN)/python -m build --outdir dist . >/dev/null
+	elsewhere=$$(mktemp -d) && trap 'rm -rf "$$elsewhere"' EXIT && \
+	$(BIN)/python -m venv --without-pip "$$elsewhere/venv" && \
+	$(BIN)/python -m pip --python "$$elsewhere/venv/bin/python" install --quiet --no-deps dist/*.whl && \
+	libraries=$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])') && \
+	cd "$$elsewhere" && PYTHONPATH="$$libraries" venv/bin/aezoo demo
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
