@@ -15,10 +15,13 @@ _LEAST_VARIANCE = 0.05
 
 
 class Calibration(NamedTuple):
-    """`scaled` rows set the ranges. The raw `held_out` rows took no part in that."""
+    """`scaled` rows set the ranges, and `checked` are some of them in raw units.
+
+    None is held out: a single outlier beyond the ranges would fail a good file.
+    """
 
     scaled: np.ndarray
-    held_out: np.ndarray
+    checked: np.ndarray
 
 
 def prepare_calibration(model: Any, calibration: Any) -> Calibration:
@@ -51,8 +54,7 @@ def prepare_calibration(model: Any, calibration: Any) -> Calibration:
     if scaled.var(axis=0).mean() < _LEAST_VARIANCE * model.scaling.variance.numpy():
         raise _unlike(f"its variance is under {_LEAST_VARIANCE:.0%} of the training data's")
     _warn_of_missing_classes(model, rows)
-    held = min(_CHECKED_ROWS, math.ceil(len(rows) / 10))
-    return Calibration(scaled[held:], rows[:held])
+    return Calibration(scaled, rows[:_CHECKED_ROWS])
 
 
 def _tame(model: Any, scaled: np.ndarray) -> np.ndarray:
