@@ -19,6 +19,8 @@ from typing import Any
 import numpy as np
 
 PACKAGES = {"ivis": "ivis", "umap": "umap-learn"}
+TIME_LIMIT = 610
+"""Seconds: ten minutes of work, and some to start up."""
 
 
 def run_peer(name: str, dataset: Any, code_dim: int, python: str = sys.executable) -> dict:
@@ -27,7 +29,7 @@ def run_peer(name: str, dataset: Any, code_dim: int, python: str = sys.executabl
         job = Path(folder) / "job.npz"
         np.savez(job, **dataset._asdict())
         command = [python, __file__, name, str(job), str(code_dim)]
-        done = subprocess.run(command, capture_output=True, text=True)
+        done = subprocess.run(command, capture_output=True, text=True, timeout=TIME_LIMIT)
         if done.returncode:
             raise RuntimeError(f"{name} failed under {python}:\n{done.stderr[-2000:]}")
         return json.loads(job.with_suffix(".json").read_text())

@@ -30,7 +30,7 @@ def demo(
     data.test = digits.take(held)
     with tempfile.TemporaryDirectory() as scratch, ProgressBar() as bar:
         folder = out or Path(scratch) / "run"
-        run = train(data, folder, CODE_DIM, callbacks=[bar], tell=console.print)
+        run = train(data, folder, CODE_DIM, progress=bar, tell=console.print)
         console.print("Made " + ", ".join(sorted(path.name for path in folder.iterdir())) + ".")
     linear = compare(data, CODE_DIM, methods=["pca", "lda"]).scores
     scores = {"PCA": linear["pca"], "LDA": linear["lda"], "aezoo": run.metrics["test"]}

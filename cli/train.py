@@ -63,7 +63,7 @@ def train(
             seed=seed,
             from_run=from_run,
             resume=resume,
-            callbacks=[bar],
+            progress=bar,
             tell=console.print,
         )
     metrics = run.metrics

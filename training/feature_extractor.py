@@ -157,7 +157,11 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """The `(n, code_dim)` float32 codes."""
         check_is_fitted(self)
-        return self.model_.encode(self._checked(X, reset=False))
+        features = np.ascontiguousarray(self.model_.features(self._checked(X, reset=False)))
+        # A row's last bits depend on its place in a batch, and scikit-learn allows no such thing.
+        rows = features.reshape(len(features), -1)
+        order = np.argsort(rows.view(f"V{rows[0].nbytes}")[:, 0])
+        return self.model_.encode(features[order])[np.argsort(order)]
 
     def inverse_transform(self, X: Any) -> Any:
         """What codes reconstruct to. After `fit` on a data frame, a frame of the kept columns."""

@@ -6,27 +6,21 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from aezoo import DivergenceError, __version__
-from aezoo.files import PathLike, check_free, new_file, staged
+from aezoo.arguments import check_count
+from aezoo.files import PathLike, clear_the_way, new_file
 from aezoo.fitting.anchor import Anchor
-from aezoo.inputs import as_features, check_shape, check_values, resolve_kind
-from aezoo.tables import Schema, describe, infer_schema, to_features
+from aezoo.training import retraining
 from aezoo.training.checkpoint import Checkpoint
-from aezoo.training.data import Data, fingerprint, read_data
+from aezoo.training.data import fingerprint, read_data
 from aezoo.training.evaluation import score
 from aezoo.training.feature_extractor import FeatureExtractor
+from aezoo.training.preparation import Parts, prepare
 from aezoo.training.report import write_report
-from aezoo.training.retraining import ANCHOR_WEIGHTS, compatibility, missing_classes, successor
 from aezoo.training.run_folder import Run, load_run, write_run
-from aezoo.training.splits import split
 from aezoo.training.understanding import understand
-
-_HELD_OUT_SHARE = 0.15
-_MOST_VALIDATION_ROWS = 2_000
-_MOST_TEST_ROWS = 10_000
 
 
 def train(
@@ -47,6 +41,7 @@ def train(
     from_run: PathLike | None = None,
     resume: bool = False,
     callbacks: Sequence[Any] = (),
+    progress: Any = None,
     tell: Callable[[str], Any] = lambda line: None,
 ) -> Run:
     """Trains an encoder, measures it on held-out rows, and writes the run folder `out`.
@@ -59,55 +54,48 @@ def train(
             identifier, unless `no_group`.
         from_run: An earlier run to go on from, keeping its scaling and the space of its codes.
         resume: Go on from the checkpoint of an interrupted call with the same arguments.
-        callbacks: Keras callbacks for each `fit`.
+        callbacks: Keras callbacks for the main `fit`.
+        progress: A Keras callback for the continuation as well.
         tell: Receives lines on what was understood and what is being done.
 
     The other arguments are `FeatureExtractor`'s.
     """
-    out = Path(out)
-    check_free(out)
+    out, seed = Path(out), check_count("seed", seed, minimum=0)
+    clear_the_way(out)
     earlier = None if from_run is None else load_run(from_run)
-    if earlier is not None:
-        _check_unchanged(earlier.model, code_dim, preset, [*drop, *keep])
-        input_kind = earlier.model.kind
+    previous = earlier and earlier.model
+    needed = keep
+    if previous is not None:
+        retraining.check_unchanged(previous, code_dim, input_kind, bool(preset or drop or keep))
+        input_kind = previous.kind
+        needed = [column.name for column in previous.schema.columns] if previous.schema else []
     data = (read_data if earlier is None else earlier.read)(data, label=label, labels=labels)
-    needed = (
-        [column.name for column in earlier.model.schema.columns]
-        if earlier and earlier.model.schema
-        else keep
-    )
     whole = understand(data, group=group, no_group=no_group, keep=needed)
-    training, validation, test = _divide(whole, seed)
-    schema, notes = _inspect(whole, training, earlier, input_kind, drop, keep)
-    own_test = "the data's own test part" if whole.test is not None else "testing"
-    notes.append(
-        f"{len(training):,} rows are for training, {len(validation):,} for validation and "
-        f"{len(test):,} {'are' if whole.test is not None else 'for'} {own_test}."
-    )
-    for line in notes:
+    parts = prepare(whole, seed, input_kind, drop, keep, previous)
+    if previous is not None:
+        parts.notes.append(retraining.what_is_kept(previous))
+    for line in parts.notes:
         tell(line)
 
     extractor = FeatureExtractor(
-        code_dim, epochs=epochs, input_kind=input_kind, preset=preset, random_state=seed
+        code_dim if code_dim is None else check_count("code_dim", code_dim),
+        epochs=epochs if epochs is None else check_count("epochs", epochs),
+        input_kind=input_kind,
+        preset=preset,
+        random_state=seed,
     )
-    seen = [fingerprint(data)]
-    job = {
-        **extractor.get_params(),
-        "aezoo": __version__,
-        "data": seen[0],
-        "labels and split": _digest(training),
-        "columns": schema and schema.get_config(),
-        "from_run": earlier and earlier.model.code_space(),
-    }
-    with staged(out):  # fails now, not after training, if nothing can be written there
-        checkpoint = Checkpoint(out.with_name(f".{out.name}.checkpoint.npz"), job, resume)
+    known = earlier.manifest["data"]["fingerprints"] if earlier else []
+    own = fingerprint(data)
+    identity = _identity(extractor, parts, own, previous)
+    checkpoint = Checkpoint(out.with_name(f".{out.name}.checkpoint.npz"), identity, resume)
     if resume:
         done = checkpoint.epochs_done
         tell(f"Resuming after epoch {done}." if done else "There is no checkpoint; starting anew.")
 
+    watchers = [] if progress is None else [progress]
     began = time.perf_counter()
     try:
-        checkpoint = _fit(extractor, training, validation, schema, earlier, checkpoint, callbacks)
+        checkpoint = _fit(extractor, parts, previous, checkpoint, [*callbacks, *watchers])
     except DivergenceError:
         checkpoint.discard()
         raise
@@ -116,11 +104,11 @@ def train(
     refreshes = extractor.plan_.refreshes if model.shift is not None else []
 
     def take_in_held_out_rows() -> float:
-        if len(training) == len(whole):
+        if len(parts.training) == len(whole):
             return 0.0
         tell("Learning from the held-out rows too.")
         start = time.perf_counter()
-        extractor.continue_fit(whole.x, whole.y, callbacks)
+        extractor.continue_fit(whole.x, whole.y, watchers)
         return time.perf_counter() - start
 
     with new_file(out) as folder:
@@ -128,15 +116,15 @@ def train(
         if whole.test is not None:
             seconds += take_in_held_out_rows()
         tell("Measuring the codes.")
-        reference = training if whole.test is None else whole
+        reference = parts.training if whole.test is None else whole
+        learned = bool(known) and (own if data.test is None else fingerprint(data.test)) in known
+        test = parts.test.take(slice(0)) if learned else parts.test
         metrics: dict[str, Any] = {
-            "figures_of": _figures_of(whole, test, earlier),
+            "figures_of": _figures_of(parts, previous is not None, learned),
             "test": score(model, reference, test, quick=True, seed=seed) if len(test) else {},
         }
-        if earlier is not None:
-            metrics["compatibility"] = _judge(earlier.model, model, reference, test)
-            notes.append(metrics["compatibility"]["verdict"])
-            seen += earlier.manifest["data"]["fingerprints"]
+        if previous is not None:
+            mixing = retraining.compatibility(previous, model, reference, parts.test)
         write_report(
             folder / "report.html",
             model,
@@ -146,152 +134,88 @@ def train(
             history=checkpoint.history,
             refreshed_at=refreshes,
             figures_of=metrics["figures_of"],
-            notes=notes,
+            notes=parts.notes,
         )
         if whole.test is None:
             seconds += take_in_held_out_rows()
-        model.anchor = None
-        if earlier is not None and metrics["compatibility"]["compatible"]:
-            model.claim_code_space(earlier.model.code_space())
+        if previous is not None:
+            model.anchor = None
+            metrics["compatibility"] = retraining.settle(
+                previous, model, reference, parts.test, mixing
+            )
 
         tell("Exporting, and checking the exports.")
         metrics |= {"training_seconds": seconds, "history": checkpoint.history}
         settings = {"code_dim": model.code_dim, "preset": preset, "refreshes": refreshes}
+        source = {"name": Path(whole.source).name, "rows": len(whole)}
         manifest = {
             "settings": {**settings, **extractor.plan_._asdict(), "model": model.get_config()},
             "seed": seed,
-            "data": {"name": Path(whole.source).name, "rows": len(whole), "fingerprints": seen},
+            "data": {**source, "fingerprints": [own, *known]},
         }
         write_run(folder, model, manifest, metrics)
     checkpoint.discard()
     return Run(out, model, manifest, metrics)
 
 
-def _divide(whole: Data, seed: int) -> tuple[Data, Data, Data]:
-    """The training, validation and test parts. The data's own test part is used if it has one."""
-    rows = len(whole)
-    validation, test = (
-        min(_HELD_OUT_SHARE, most / max(rows, 1))
-        for most in (_MOST_VALIDATION_ROWS, _MOST_TEST_ROWS)
-    )
-    strata = np.zeros(rows, int) if whole.y is None else whole.y
-    parts = split(strata, whole.groups, validation, test if whole.test is None else 0.0, seed)
-    tested = whole.take(parts.test) if whole.test is None else whole.test
-    if whole.test is None and whole.ids is None and isinstance(whole.x, np.ndarray):
-        tested.ids = np.array([f"x[{row}]" for row in parts.test])  # for the hardest samples
-    return whole.take(parts.train), whole.take(parts.validation), tested
-
-
-def _inspect(
-    whole: Data,
-    training: Data,
-    earlier: Run | None,
-    input_kind: str,
-    drop: Sequence[str],
-    keep: Sequence[str],
-) -> tuple[Schema | None, list[str]]:
-    """Settles the columns from the training rows, and checks every row before any long work."""
-    parts = [part for part in (whole, whole.test) if part is not None]
-    if isinstance(whole.x, pd.DataFrame) and (earlier is None or earlier.model.schema):
-        schema = (
-            earlier.model.schema
-            if earlier
-            else infer_schema(training.x, training.y, drop=drop, keep=keep)
-        )
-        for part in parts:
-            to_features(part.x, schema)
-        return schema, [*whole.notes, *describe(schema)]
-    if drop or keep:
-        raise ValueError(f"{whole.source} has no named columns to drop or keep.")
-    x = as_features(whole.x)
-    kind = resolve_kind(input_kind, x.shape[1:], x.dtype)
-    for part, name in zip(parts, ("x", "x_test"), strict=False):
-        check_values(check_shape(as_features(part.x), x.shape[1:], name), kind, name)
-    size = " × ".join(map(str, x.shape[1:]))
-    read_as = {
-        "table": f"a table of {size} numbers a row",
-        "image": f"images of {size}",
-        "sequence": f"sequences of {size} (time × channels)",
-    }
-    return None, [*whole.notes, f"The rows are read as {read_as[kind]}."]
-
-
-def _check_unchanged(model: Any, code_dim: int | None, preset: str | None, columns: list) -> None:
-    if code_dim not in (None, model.code_dim) or preset or columns:
-        raise ValueError(
-            f"Training from an earlier run keeps its network, its columns and its code size of "
-            f"{model.code_dim}. Leave out the code size, the preset and the columns to drop or keep."
-        )
-
-
 def _fit(
     extractor: FeatureExtractor,
-    training: Data,
-    validation: Data,
-    schema: Schema | None,
-    earlier: Run | None,
+    parts: Parts,
+    previous: Any,
     checkpoint: Checkpoint,
-    callbacks: Sequence[Any],
+    callbacks: list,
 ) -> Checkpoint:
-    """Trains once; from an earlier run, with ever firmer anchors until old and new codes mix."""
-    for attempt, weight in enumerate(ANCHOR_WEIGHTS):
+    """Trains once; from an earlier model, with ever firmer anchors until old and new codes mix."""
+    training, validation = parts.training, parts.validation
+    for attempt, weight in enumerate(retraining.ANCHOR_WEIGHTS):
         start = None
-        if earlier is not None:
-            start = successor(earlier.model, training, extractor.random_state)
-            start.anchor = Anchor.of(earlier.model, training.x, weight)
+        if previous is not None:
+            start = retraining.successor(previous, training, extractor.random_state)
+            start.anchor = Anchor.of(previous, training.x, weight)
         if attempt:
             checkpoint = Checkpoint(checkpoint.path, checkpoint.identity, resume=False)
         extractor.fit(
             training.x,
             training.y,
             validation_data=(validation.x, validation.y) if len(validation) else None,
-            schema=schema,
+            schema=parts.schema,
             start=start,
             callbacks=[checkpoint, *callbacks],
         )
-        if (
-            earlier is None
-            or compatibility(earlier.model, start, training, validation)["compatible"]
-        ):
+        if previous is None or retraining.is_firm(previous, start, training, validation):
             break
     return checkpoint
 
 
-def _judge(previous: Any, model: Any, stored: Data, test: Data) -> dict[str, Any]:
-    found = compatibility(previous, model, stored, test)
-    lines = []
-    if len(test):
-        lines.append(
-            f"Against the earlier encoder's codes, 5-NN accuracy is {found['new_queries']:.2%} "
-            f"with new queries and {found['old_queries']:.2%} with old ones."
-        )
-    if missing := missing_classes(previous, stored):
-        found["compatible"] = False
-        lines.append(
-            f"The data has no rows of the earlier classes {missing[:10]}, whose codes may have moved."
-        )
-    kept = "Stored codes stay valid."
-    lines.append(
-        kept if found["compatible"] else "This is a new code space: encode stored rows again."
-    )
-    return {**found, "verdict": " ".join(lines)}
-
-
-def _figures_of(whole: Data, test: Data, earlier: Run | None) -> str:
-    if not len(test):
-        return "There were too few rows to hold any out, so nothing was measured."
-    if whole.test is not None:
-        line = f"The figures are the saved encoder's, on the data's own {len(test):,} test rows."
-    else:
-        line = (
-            f"The figures are from {len(test):,} held-out rows, and belong to the encoder as it "
-            "was before a short continuation. The saved encoder has learned from those rows too."
-        )
-    return line + " The earlier run may have seen those rows, which would flatter them." * bool(
-        earlier
-    )
-
-
-def _digest(training: Data) -> str:
+def _identity(extractor: FeatureExtractor, parts: Parts, data: str, previous: Any) -> dict:
+    """What must be the same for a checkpoint to be resumed."""
+    training = parts.training
     rows = pd.DataFrame({"y": training.y, "groups": training.groups}, index=range(len(training)))
-    return hashlib.sha256(rows.to_csv().encode()).hexdigest()
+    return {
+        **extractor.get_params(),
+        "aezoo": __version__,
+        "data": data,
+        "labels and split": hashlib.sha256(rows.to_csv().encode()).hexdigest(),
+        "columns": parts.schema and parts.schema.get_config(),
+        "from_run": None if previous is None else previous.code_space(),
+    }
+
+
+def _figures_of(parts: Parts, retrained: bool, learned: bool) -> str:
+    count = len(parts.test)
+    if learned:
+        return "The earlier run learned from all these rows, so none can test the codes."
+    if not count:
+        return f"No row could be held out, so nothing was measured. {parts.caveat}".strip()
+    if parts.whole.test is not None:
+        line = f"The figures are the saved encoder's, on {count:,} of the data's own test rows."
+        return f"{line} {parts.caveat}".strip()
+    line = (
+        f"The figures are from {count:,} held-out rows, and belong to the encoder as it was before "
+        "a short continuation. The saved encoder has learned from those rows too."
+    )
+    warning = (
+        "If the data includes rows that the earlier run learned from, the figures are too good: "
+        "evaluate on new rows. "
+    )
+    return warning * retrained + line

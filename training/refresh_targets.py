@@ -42,7 +42,8 @@ class RefreshTargets(keras.callbacks.Callback):
     ) -> None:
         super().__init__()
         if isinstance(every, Sequence):
-            every, at = None, [*every, *at]
+            at = [*every, *at]
+            every = None
         if every is None and not len(at) and not unshifted_epochs:
             raise ValueError("Say when to refresh: `every`, `at` or `unshifted_epochs`.")
         self.every = None if every is None else check_count("every", every)

@@ -8,11 +8,29 @@ from sklearn.neighbors import KNeighborsClassifier
 from aezoo.labels import UNLABELED, find_classes, to_indices
 from aezoo.training.data import Data
 
-ANCHOR_WEIGHTS = (1.0, 10.0, 100.0)
+ANCHOR_WEIGHTS = (3.0, 30.0, 300.0)
 """Tried in turn, until the validation rows show that old and new codes mix."""
 
 ALLOWED_LOSS = 0.01
 """How much 5-NN accuracy new queries may lose against stored codes."""
+
+
+def check_unchanged(previous: Any, code_dim: int | None, input_kind: str, others: bool) -> None:
+    if (
+        code_dim not in (None, previous.code_dim)
+        or input_kind not in ("auto", previous.kind)
+        or others
+    ):
+        raise ValueError(
+            "Training from an earlier run keeps its network, its kind of input, its columns and "
+            f"its code size of {previous.code_dim}. Leave out the options that set those."
+        )
+
+
+def what_is_kept(previous: Any) -> str:
+    line = "The network, the scaling and any columns are the earlier run's; no others are read."
+    plain = " That run had no labels, so these serve only to measure the codes."
+    return line + plain * (not hasattr(previous, "prototypes"))
 
 
 def successor(previous: Any, data: Data, seed: int) -> Any:
@@ -37,22 +55,17 @@ def successor(previous: Any, data: Data, seed: int) -> Any:
     return model
 
 
-def missing_classes(previous: Any, data: Data) -> list[Any]:
-    """The earlier classes that `data` has no rows of. Nothing would hold their codes in place."""
-    if previous.classes_ is None:
-        return []
-    present = [] if data.y is None else to_indices(data.y, previous.classes_, allow_new=True)
-    return np.delete(previous.classes_, np.setdiff1d(present, [UNLABELED]).astype(int)).tolist()
-
-
-def compatibility(previous: Any, model: Any, stored: Data, queries: Data) -> dict[str, Any]:
+def compatibility(previous: Any, model: Any, stored: Data, queries: Data) -> dict[str, float]:
     """5-NN accuracy of the old and the new encoder's queries against the old encoder's codes.
 
-    Without labels, a stored row's class is its nearest of a few stored codes.
+    `loss` is the larger of the drops over all queries and over those of the earlier classes,
+    where gains on new classes can't hide it. Without labels, a row's class is the nearest of a
+    few stored codes. With no queries the result is empty.
     """
     if not len(queries):
-        return {"compatible": False}
+        return {}
     codes, old, new = previous.encode(stored.x), previous.encode(queries.x), model.encode(queries.x)
+    earlier = np.ones(len(queries), bool)
     if stored.y is None or queries.y is None:
         landmarks = codes[:: max(1, len(codes) // 10)]
         cells = KNeighborsClassifier(1).fit(landmarks, np.arange(len(landmarks)))
@@ -60,11 +73,56 @@ def compatibility(previous: Any, model: Any, stored: Data, queries: Data) -> dic
     else:
         classes = find_classes(stored.y)
         known, truth = (to_indices(d.y, classes, allow_new=True) for d in (stored, queries))
+        if previous.classes_ is not None:
+            earlier = to_indices(queries.y, previous.classes_, allow_new=True) != UNLABELED
     labeled = known != UNLABELED
     search = KNeighborsClassifier(min(5, labeled.sum())).fit(codes[labeled], known[labeled])
-    before, after = (float(np.mean(search.predict(q) == truth)) for q in (old, new))
+    before, after = ((search.predict(q) == truth).astype(float) for q in (old, new))
+    drop = before - after
     return {
-        "old_queries": before,
-        "new_queries": after,
-        "compatible": after >= before - ALLOWED_LOSS - 1e-9,
+        "old_queries": float(before.mean()),
+        "new_queries": float(after.mean()),
+        "loss": float(max(drop.mean(), drop[earlier].sum() / max(earlier.sum(), 1))),
     }
+
+
+def is_firm(previous: Any, model: Any, stored: Data, validation: Data) -> bool:
+    """Whether the anchor held, with half of the allowed loss to spare for other rows."""
+    return compatibility(previous, model, stored, validation).get("loss", 0) <= ALLOWED_LOSS / 2
+
+
+def settle(
+    previous: Any, model: Any, stored: Data, test: Data, held_out: dict[str, float]
+) -> dict[str, Any]:
+    """Lets the final `model` claim the earlier code space if it has earned it, and says why.
+
+    `held_out` is its `compatibility` from before it learned from the test rows.
+    """
+    final = compatibility(previous, model, stored, test)
+    compatible = bool(final) and max(held_out["loss"], final["loss"]) <= ALLOWED_LOSS + 1e-9
+    lines = ["There were no test rows to compare old and new codes on."]
+    if final:
+        lines = [
+            f"Against the earlier encoder's codes, 5-NN accuracy is {held_out['new_queries']:.2%} "
+            f"with new queries and {held_out['old_queries']:.2%} with old ones."
+        ]
+    if final and not compatible:
+        lines.append("Overall or on the earlier classes, new queries lose more than one point.")
+    if missing := _missing_classes(previous, stored):
+        compatible = False
+        lines.append(f"The data has no rows of the earlier classes {missing[:10]}.")
+    if compatible:
+        model.claim_code_space(previous.code_space())
+        lines.append("Stored codes stay valid.")
+    else:
+        lines.append("This is a new code space: encode stored rows again.")
+    return {**held_out, "compatible": compatible, "verdict": " ".join(lines)}
+
+
+def _missing_classes(previous: Any, data: Data) -> list[Any]:
+    """The earlier classes that `data` has no rows of. Nothing held their codes in place."""
+    classes = previous.classes_
+    if classes is None or data.y is None:
+        return [] if classes is None else classes.tolist()
+    present = to_indices(data.y, classes, allow_new=True)
+    return classes[~np.isin(np.arange(len(classes)), present)].tolist()

@@ -1,5 +1,6 @@
 """What counts as a table, an image or a sequence, and which values are refused."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,14 @@ def as_features(x: Any, schema: Schema | None = None) -> np.ndarray:
         x = to_features(x, schema)
     if sparse.issparse(x):
         raise TypeError("Sparse input is not supported. Convert it with `.toarray()`.")
+    if isinstance(x, Mapping):
+        raise ValueError(
+            f"Features must be one array, not a dictionary of {list(x)[:5]}. Map a data set to "
+            "`(x, y)` pairs, as `tfds.load(..., as_supervised=True)` does."
+        )
     x = np.asarray(x)
     if x.dtype.kind == "O":
-        x = x.astype("float32")
+        x = np.where(pd.isna(x), np.nan, x).astype("float32")
     if x.dtype.kind not in "buif":
         raise ValueError(
             f"Features must be real numbers. Received an array of {x.dtype}. "

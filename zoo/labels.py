@@ -11,7 +11,8 @@ UNLABELED = -1
 def as_labels(labels: Any) -> np.ndarray:
     """Labels as one value per row. One-hot rows become indices, and `None` if all zeros."""
     if isinstance(getattr(labels, "dtype", None), pd.api.extensions.ExtensionDtype):
-        labels = labels.astype(object)
+        whole = labels.dtype.kind == "i" and not labels.isna().any()
+        labels = labels.astype("int64" if whole else object)
     elif isinstance(labels, list) and any(isinstance(label, str) for label in labels):
         labels = np.array(labels, object)  # NumPy would spell a NaN among strings "nan"
     labels = np.asarray(labels)
@@ -66,6 +67,8 @@ def to_indices(labels: Any, classes: np.ndarray, allow_new: bool = False) -> np.
     labels = as_labels(labels)
     codes, names = _factorize(labels)
     known = {str(name): index for index, name in enumerate(classes.tolist())}
+    if classes.dtype == bool:
+        known |= {str(int(name)): index for index, name in enumerate(classes)}
     absent = (None, -1) if labels.dtype.kind == "i" else (None,)
     new = [name for name in names if name not in absent and str(name) not in known]
     if new and not allow_new:

@@ -11,12 +11,12 @@ import tensorflow as tf
 
 from aezoo.export.description import describe_export
 from aezoo.export.proof import Export, check_exportable
+from aezoo.export.quiet import quiet
 from aezoo.export.serving.check import check_version
 from aezoo.export.serving.images import PixelRange, choose_pixel_range
 from aezoo.export.serving.signatures import choose_signatures, write_signatures
 from aezoo.export.serving.versions import DESCRIPTION, check_base, draft_for, next_version, publish
 from aezoo.export.serving.warmup import write_warmup
-from aezoo.export.tflite.quiet import quiet
 from aezoo.files import PathLike
 
 

@@ -10,9 +10,9 @@ import tensorflow as tf
 from keras import ops
 
 from aezoo.export.proof import ExportError
+from aezoo.export.quiet import quiet
 from aezoo.export.tflite.graph import Graph, operations, parse, prepend
 from aezoo.export.tflite.kinds import KINDS, Kind
-from aezoo.export.tflite.quiet import quiet
 from aezoo.export.tflite.short_codes import SHORT_CODE, leave_code_unrounded, warn_of_rounding
 
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
+from aezoo.export.quiet import quiet
 from aezoo.export.tflite.input_scaling import apply_scaling
-from aezoo.export.tflite.quiet import quiet
 from aezoo.files import PathLike
 from aezoo.inputs import as_features, check_shape
 

@@ -67,6 +67,29 @@ def test_retraining_without_the_old_classes_is_a_new_code_space(run, tmp_path):
     assert again.model.code_space() != run.model.code_space()
 
 
+def test_rows_that_an_earlier_run_learned_from_are_no_test(run, tmp_path):
+    again = train((X[OLD], Y[OLD]), tmp_path / "again", from_run=run.path, epochs=np.int64(1))
+    assert again.metrics["test"] == {} and "none can test" in again.metrics["figures_of"]
+
+
+def test_copies_of_rows_do_not_leak_into_the_test(tmp_path):
+    x, y = np.random.default_rng(0).normal(size=(150, 20)), np.arange(150) % 3
+    tiled = train((np.tile(x, (6, 1)), np.tile(y, 6)), tmp_path / "tiled", 4, epochs=10)
+    assert tiled.metrics["test"]["knn"]["value"] < 0.6
+    np.savez(tmp_path / "same.npz", x_train=x[:99], y_train=y[:99], x_test=x, y_test=y)
+    same = train(tmp_path / "same.npz", tmp_path / "same", 4, epochs=1)
+    assert same.metrics["test"]["knn"]["rows"] == 51
+    assert "99 of the 150 test rows are copies" in same.metrics["figures_of"]
+
+
+def test_constant_data_and_a_file_in_the_way_are_refused_at_once(tmp_path):
+    with pytest.raises(ValueError, match="no two rows that differ"):
+        train((np.ones((20, 3)), np.arange(20) % 2), tmp_path / "run")
+    (tmp_path / "file").touch()
+    with pytest.raises(NotADirectoryError, match="file is not a folder"):
+        train((X, Y), tmp_path / "file" / "run")
+
+
 def test_shuffled_labels_score_as_chance(tmp_path):
     labels = np.random.default_rng(0).permutation(np.arange(400) % 2)
     shuffled = train((X[:400], labels), tmp_path / "run", 4, epochs=60)

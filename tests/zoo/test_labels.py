@@ -21,6 +21,8 @@ from aezoo.labels import find_classes, stratified_holdout, to_indices
         ([[5], [4]], [4, 5], [1, 0]),
         (pd.Series([2, None, 1], dtype="Int64"), [1, 2], [1, -1, 0]),
         (pd.Series(["x", None, "y"], dtype="category"), ["x", "y"], [0, -1, 1]),
+        (pd.Series([2, -1, 1], dtype="Int64"), [1, 2], [1, -1, 0]),
+        ([-1.0, 0.0, 1.0], [-1, 0, 1], [0, 1, 2]),
         (pd.Series([1, "a"]), ["1", "a"], [0, 1]),
     ],
 )

@@ -18,14 +18,18 @@ def fingerprint(data: Data | pd.DataFrame | np.ndarray) -> str:
     It is the same for any order of the rows, order and names of a table's columns, file format
     and labels. Numbers count to float32's precision. The test part is left out.
     """
-    x = data.x if isinstance(data, Data) else data
+    hashes = row_hashes(data.x if isinstance(data, Data) else data)
+    return hashlib.sha256(b"".join(sorted(hashes))).hexdigest()
+
+
+def row_hashes(x: pd.DataFrame | np.ndarray) -> list[bytes]:
     if isinstance(x, pd.DataFrame):
         columns = [_canonical(cells) for _, cells in with_numbers(x.rename(columns=str)).items()]
         columns.sort(key=lambda bits: _digest(np.sort(bits)))
         rows = iter(np.column_stack(columns))
     else:
         rows = (_bits(row) for row in x)
-    return hashlib.sha256(b"".join(sorted(map(_digest, rows)))).hexdigest()
+    return list(map(_digest, rows))
 
 
 def _digest(bits: np.ndarray) -> bytes:

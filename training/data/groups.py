@@ -17,6 +17,7 @@ from aezoo.tables.identifiers import (
 from aezoo.tables.names import ColumnNames, layout_of, listed
 from aezoo.tables.numbers import are_numbers, parse_numbers, shared_unit
 from aezoo.tables.restatements import class_indices, determines, gives_away
+from aezoo.training.data.copies import find_copies
 from aezoo.training.data.dataset import Data
 
 # A subject, a separator and a repeat: 309_1, p7-rep2, s01.b
@@ -64,6 +65,8 @@ def find_groups(
         found = [_Grouping(None, "the groups given", _indices(pd.Series(np.ravel(data.groups))))]
     else:
         found = _candidates(data)
+        if not found and (copies := find_copies(data.x)) is not None:
+            found = [_Grouping(None, "being copies of each other", copies)]
     if not found:
         return None, None, None
 

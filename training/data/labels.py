@@ -47,7 +47,7 @@ def clean_labels(
     names = [spellings[text.casefold()] for text in tidy]
 
     present = [name for name in names if name is not None]
-    keeps_mark = values.dtype.kind in "iuf" and not from_file
+    keeps_mark = values.dtype.kind in "iu" and not from_file
     if any(isinstance(name, str) for name in known) or not all(
         isinstance(name, bool) or re.fullmatch(r"-?\d{1,18}", spell(name)) for name in present
     ):

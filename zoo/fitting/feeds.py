@@ -62,7 +62,7 @@ class ResidentFeed:
     def __init__(self, table: Table, batch_size: int, shuffle: bool, steps: int | None) -> None:
         self.table, self.batch_size, self.shuffle, self._steps = table, batch_size, shuffle, steps
         self.planned_steps = steps or math.ceil(table.size / batch_size)
-        self._next_batch = 0
+        self._next_batch, self._order = 0, np.empty(0, int)
 
     @property
     def steps(self) -> int:

@@ -117,8 +117,8 @@ class Prepared:
         if isinstance(source, Stream):
             steps = self.steps if continuous else min(self.steps or self._batches, self._batches)
 
-            def read() -> Iterator[Rows]:
-                return itertools.islice(source, None if continuous else steps)
+            def read(stream: Stream = source) -> Iterator[Rows]:
+                return itertools.islice(stream, None if continuous else steps)
 
             def prepare(rows: Rows) -> Columns:
                 return self.columns(self._checked(rows))

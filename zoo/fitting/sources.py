@@ -31,7 +31,7 @@ class Rows:
             x = as_features(x)
         labels = targets = None
         if may_be_targets and y is not None and np.shape(y) == x.shape:
-            targets = None if same else as_features(y)
+            targets = None if same else y if isinstance(y, pd.DataFrame) else as_features(y)
         elif y is not None:
             labels = as_labels(y)
         if weights is not None:

@@ -32,7 +32,8 @@ class Survey:
     def of(cls, parts: Iterable[Rows], seed: int) -> "Survey":
         """The result does not depend on how the rows are divided into `parts`."""
         generator = np.random.default_rng(seed)
-        sample, priorities, ends, labels = None, np.empty(0), [], []
+        sample, priorities, labels = None, np.empty(0), []
+        ends: list[np.ndarray] = []
         for part in parts:
             ends = [*ends, np.fmin.reduce(part.x), np.fmax.reduce(part.x)]
             ends = [np.fmin.reduce(ends), np.fmax.reduce(ends)]

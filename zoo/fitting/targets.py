@@ -32,7 +32,9 @@ class Targets:
         self._clean, self._labels = clean, labels
         self._replace(_as_they_are)
 
-    def _replace(self, view: View | None, refreshes: int = 0, problematic_only: bool = False):
+    def _replace(
+        self, view: View | None, refreshes: int = 0, problematic_only: bool = False
+    ) -> None:
         self._view, self._refreshes, self.problematic_only = view, refreshes, problematic_only
         self._state = None
         self._found = self._seen = 0

@@ -11,6 +11,7 @@ from aezoo.fitting.passes import DivergenceError, Pass
 from aezoo.fitting.plain import PlainRunner
 from aezoo.fitting.prepared import Prepared
 from aezoo.fitting.sources import Rows, Stream, open_source
+from aezoo.fitting.survey import Survey
 from aezoo.fitting.targets import Targets
 from aezoo.labels import find_classes, stratified_holdout, to_indices
 from aezoo.losses import PerRow
@@ -22,6 +23,7 @@ class Trainer(keras.Model):
 
     Attributes:
         targets: During `fit`, the shifted targets that `RefreshTargets` refreshes.
+        survey: During `fit`, what is known of the training data.
     """
 
     takes_targets = True
@@ -30,7 +32,9 @@ class Trainer(keras.Model):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.targets: Targets | None = None
+        self.survey: Survey | None = None
         self.keep_metrics = False
+        self._initial_epoch: int | None = None
 
     def compile(
         self,
@@ -99,8 +103,8 @@ class Trainer(keras.Model):
         source = open_source(x, y, sample_weight, self.takes_targets)
         held_out = None
         if validation_data is not None:
-            parts = keras.utils.unpack_x_y_sample_weight(validation_data)
-            held_out = open_source(*parts, self.takes_targets)
+            val_x, val_y, val_weights = keras.utils.unpack_x_y_sample_weight(validation_data)
+            held_out = open_source(val_x, val_y, val_weights, self.takes_targets)
         elif validation_split:
             source, held_out = self._split(source, validation_split)
 
@@ -120,7 +124,7 @@ class Trainer(keras.Model):
         test = Pass(self, self._runner("test"), callbacks, "test")
         scheduled = getattr(self.optimizer, "inner_optimizer", self.optimizer)
         scheduled = scheduled if isinstance(scheduled, CosineAdam) else None
-        self.stop_training = False
+        self.stop_training, self.survey = False, training.survey
         logs = None
         try:
             callbacks.on_train_begin()
@@ -143,7 +147,7 @@ class Trainer(keras.Model):
             if not all(np.isfinite(weight.numpy()).all() for weight in self.trainable_weights):
                 raise DivergenceError("the last step made a weight NaN or infinite")
             callbacks.on_train_end(logs)
-            self.finish_fit(training.survey)
+            self.settle()
         finally:
             if scheduled:
                 scheduled.hold()
@@ -233,7 +237,9 @@ class Trainer(keras.Model):
 
     def _runner(self, phase: str) -> Any:
         tunable = keras.backend.backend() == "tensorflow" and self._distribute_strategy is None
-        if not (self.tuned and tunable) or self.run_eagerly:
+        # A subclass's own step may return logs that no metric holds.
+        own_step = getattr(type(self), f"{phase}_step") is not getattr(Trainer, f"{phase}_step")
+        if not (self.tuned and tunable) or self.run_eagerly or own_step:
             return PlainRunner(self, phase == "train")
         from aezoo.fitting.tuned import TunedRunner  # imports TensorFlow
 
@@ -241,7 +247,7 @@ class Trainer(keras.Model):
 
     def _release(self) -> None:
         """No training row outlives `fit`."""
-        self.targets = None
+        self.targets = self.survey = None
         for runner in vars(self._runners).values():
             runner.release()
 

@@ -86,8 +86,7 @@ class TunedRunner:
                 return [index + 1]
 
             steps = tf.size(bounds) - 1
-            # Variables keep the steps in order; the next batch is gathered meanwhile.
-            tf.while_loop(lambda index: index < steps, body, [0], parallel_iterations=4)
+            tf.while_loop(lambda index: index < steps, body, [0], parallel_iterations=1)
             return model.get_metrics_result()
 
         with _fused(model.optimizer):

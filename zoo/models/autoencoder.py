@@ -106,6 +106,19 @@ class Autoencoder(EncodingModel):
         # Kept out of Keras's tracking until `build_parts` puts them in their places.
         self._given = SimpleNamespace(noise=noise, noises=noises, encoder=encoder, decoder=decoder)
 
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        super().compile(*args, **kwargs)
+        function = getattr(self.loss, "fn", self.loss)
+        if (
+            function is keras.losses.binary_crossentropy
+            and self.output_activation is not keras.activations.sigmoid
+        ):
+            self.compiled = False
+            raise ValueError(
+                "Binary cross-entropy needs targets and outputs between 0 and 1. Make the model "
+                "with output_activation='sigmoid'."
+            )
+
     def loss_terms(self) -> list[str]:
         """The terms that `penalties` adds to the reconstruction loss."""
         return ["sparsity"] * (self.sparsity is not None) + ["weight_decay"] * bool(

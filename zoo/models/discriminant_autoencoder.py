@@ -96,10 +96,18 @@ class DiscriminantAutoencoder(Autoencoder):
             terms["prototype"] = self.prototype_weight * self.scaling.variance * loss
         return terms
 
-    def finish_fit(self, survey: Survey) -> None:
+    def save_own_variables(self, store: Any) -> None:
+        self.settle()
+        super().save_own_variables(store)
+
+    def load_own_variables(self, store: Any) -> None:
+        super().load_own_variables(store)
+        self.build_prototypes()
+
+    def settle(self) -> None:
         """Without the prototype loss, each prototype becomes the mean code of its class."""
-        sample = survey.sample
-        if self.prototype_weight or sample.labels is None or self.classes_ is None:
+        sample = self.survey and self.survey.sample
+        if self.prototype_weight or not sample or sample.labels is None or self.classes_ is None:
             return
         labels, codes = to_indices(sample.labels, self.classes_), self.encode(sample.x)
         points = self.prototypes.points.numpy()
@@ -113,6 +121,7 @@ class DiscriminantAutoencoder(Autoencoder):
 
     def classify(self, x: Any, batch_size: int | None = None) -> np.ndarray:
         """For each row, the class whose prototype is nearest to its code."""
+        self.settle()
         indices = self._answer("class_index_of", x, batch_size)
         return np.asarray(self.classes_)[indices]
 

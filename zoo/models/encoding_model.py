@@ -1,6 +1,7 @@
 """What every model in the zoo knows about its input, and how it answers for new rows."""
 
 import hashlib
+import json
 import math
 import random
 from collections.abc import Callable
@@ -58,7 +59,7 @@ class EncodingModel(Trainer):
         self.schema: Schema | None = None
         self.classes_: np.ndarray | None = None
         self.anchor: Anchor | None = None
-        self._layout = SimpleNamespace(shape=None, lineage=None, functions={})
+        self._layout = SimpleNamespace(shape=None, lineage=None, inferred=None, functions={})
 
     @property
     def feature_shape(self) -> tuple[int, ...]:
@@ -94,14 +95,30 @@ class EncodingModel(Trainer):
 
     def learn_layout(self, x: Any, labels: np.ndarray | None) -> None:
         """Fixes the columns, the kind and the shape of the input, unless they are fixed."""
+        if self.fitted:
+            return
+        if self.schema is self._layout.inferred:  # by a `fit` that then failed
+            self.schema = None
+        if isinstance(x, pd.DataFrame):
+            if self.schema is None:
+                self._layout.inferred = self._adopt(infer_schema(x, labels))
+            x = x.iloc[:1]
         if self.built:
             return
-        if isinstance(x, pd.DataFrame):
-            self.schema = self.schema or infer_schema(x, labels)
-            x = x.iloc[:1]
         x = as_features(x, self.schema)
         self.kind = resolve_kind(self.input_kind, x.shape[1:], x.dtype)
         self._layout.shape = x.shape[1:]
+
+    def _adopt(self, schema: Schema) -> Schema:
+        if self.built:
+            built_for = list(getattr(self.scaling, "categories", ())) or [0] * self.feature_shape[0]
+            if built_for != [len(column.categories) for column in schema.columns]:
+                raise ValueError(
+                    "The model was built before it saw this table, for other columns. Make a new "
+                    "one, and build it with `model.adapt(x, y)` or by `fit`."
+                )
+        self.schema = schema
+        return schema
 
     def learn_statistics(self, survey: Survey) -> None:
         """Fixes the classes and the scaling, unless they are fixed."""
@@ -122,8 +139,8 @@ class EncodingModel(Trainer):
         """What `compute_loss` needs for these raw rows, beside their scaled form."""
         return {} if self.anchor is None else self.anchor.columns(x)
 
-    def finish_fit(self, survey: Survey) -> None:
-        """Called once the weights are final."""
+    def settle(self) -> None:
+        """Updates what follows from the weights and `survey`. Called when `fit` ends."""
 
     # New rows.
 
@@ -227,11 +244,36 @@ class EncodingModel(Trainer):
             "format_version": FORMAT_VERSION,
             "feature_shape": self.feature_shape,
             "kind": self.kind,
+            "random_seed": self.random_seed,
+            "trainable": [layer.trainable for layer in self._network_layers()],
+            **self._meaning(),
+        }
+
+    def _network_layers(self) -> list[Any]:
+        """Each layer before those that it holds."""
+        return [*self.encoder._flatten_layers(), *self.decoder_network._flatten_layers()]
+
+    def _meaning(self) -> dict[str, Any]:
+        """What the weights' rows and columns stand for."""
+        return {
             "schema": self.schema and self.schema.get_config(),
             "classes": None if self.classes_ is None else self.classes_.tolist(),
-            "random_seed": self.random_seed,
             "lineage": self._layout.lineage,
         }
+
+    def _take_meaning(self, config: dict[str, Any]) -> None:
+        self.schema = config["schema"] and self._adopt(Schema.from_config(config["schema"]))
+        self._layout.lineage = config["lineage"]
+        if config["classes"] is not None:
+            self.set_classes(np.array(config["classes"]))
+
+    def save_own_variables(self, store: Any) -> None:
+        """`load_weights` gets no config, and would pair the weights with other categories."""
+        store["meaning"] = np.frombuffer(json.dumps(self._meaning()).encode(), "uint8")
+
+    def load_own_variables(self, store: Any) -> None:
+        if self.built:
+            self._take_meaning(json.loads(np.asarray(store["meaning"]).tobytes()))
 
     def build_from_config(self, config: dict[str, Any]) -> None:
         if config["format_version"] > FORMAT_VERSION:
@@ -240,11 +282,10 @@ class EncodingModel(Trainer):
                 f"aezoo reads formats up to {FORMAT_VERSION}. Upgrade aezoo."
             )
         self.kind, self.random_seed = config["kind"], config["random_seed"]
-        self.schema = config["schema"] and Schema.from_config(config["schema"])
-        self._layout.lineage = config["lineage"]
+        self._take_meaning(config)
         self.build((None, *config["feature_shape"]))
-        if config["classes"] is not None:
-            self.set_classes(np.array(config["classes"]))
+        for layer, trainable in zip(self._network_layers(), config["trainable"], strict=True):
+            layer.trainable = trainable
 
 
 def _compiled(function: Callable, shape: tuple[int, ...]) -> Callable:

@@ -161,6 +161,7 @@ def with_value(x, value):
         ({"class_weight": {"cow": 2}}, "'cow' is not one of the model's classes"),
         ({"validation_data": (X[:, :3], Y)}, "validation x has 3 features"),
         ({"validation_data": (X, np.arange(90) % 3)}, "None of these labels"),
+        ({"x": tf.data.Dataset.from_tensors({"image": X}), "y": None}, "as_supervised"),
         ({"x": iter([(X, Y)]), "y": None}, "read only once"),
         ({"x": tf.data.Dataset.from_tensor_slices((X, Y)), "y": None}, r"\.batch"),
         ({"x": tf.data.Dataset.from_tensors((X, Y)).repeat(), "y": None}, "steps_per_epoch"),

@@ -52,11 +52,44 @@ CASES = {
     "grey images": (pixels(15, 17), lambda: DiscriminantAutoencoder(4, filters=(4, 4), seed=1)),
     "large colour images": (pixels(41, 38, 3), lambda: Autoencoder(4, (16,), (4, 4, 4), seed=1)),
     "sequences": (signal(37, 2) * [1, 900], lambda: DiscriminantAutoencoder(4, seed=1)),
-    "thesis": (pixels(8, 8), lambda: DiscriminantAutoencoder(10, (), tied=True, noise=layers.MaskingNoise(0.2), shift=shifts.ToBetterNeighbor(0.2), prototype_weight=0, seed=1, **SIGMOIDS)),
-    "every part": (pixels(9, 12), lambda: DiscriminantAutoencoder(4, (16,), (4,), tied=True, weight_decay=1e-5, sparsity=layers.KLSparsity(), noise=[layers.SaltAndPepperNoise(0.1), layers.MultiplicativeGaussianNoise(0.1)], shift=shifts.ToNeighbors() + shifts.AwayFromRivals(0.1), seed=1)),
+    "thesis": (
+        pixels(8, 8),
+        lambda: DiscriminantAutoencoder(
+            10,
+            (),
+            tied=True,
+            noise=layers.MaskingNoise(0.2),
+            shift=shifts.ToBetterNeighbor(0.2),
+            prototype_weight=0,
+            seed=1,
+            **SIGMOIDS,
+        ),
+    ),
+    "every part": (
+        pixels(9, 12),
+        lambda: DiscriminantAutoencoder(
+            4,
+            (16,),
+            (4,),
+            tied=True,
+            weight_decay=1e-5,
+            sparsity=layers.KLSparsity(),
+            noise=[layers.SaltAndPepperNoise(0.1), layers.MultiplicativeGaussianNoise(0.1)],
+            shift=shifts.ToNeighbors() + shifts.AwayFromRivals(0.1),
+            seed=1,
+        ),
+    ),
     "own networks": (pixels(8, 8, 1), lambda: DiscriminantAutoencoder(seed=1, **own_networks())),
-    **{f"preset {name}": (pixels(16, 16), lambda name=name: DiscriminantAutoencoder.from_config({**load_preset(name)["model"], "seed": 1})) for name in preset_names()},
-}  # fmt: skip
+    **{
+        f"preset {name}": (
+            pixels(16, 16),
+            lambda name=name: DiscriminantAutoencoder.from_config(
+                {**load_preset(name)["model"], "seed": 1}
+            ),
+        )
+        for name in preset_names()
+    },
+}
 
 
 def fit(name):

@@ -1,0 +1,32 @@
+"""Run folders of every released format keep opening. Never regenerate them: add a new folder.
+
+Each holds a small model, and in `expected.npz` some features with what it answered at release.
+The exports and the report are left out, since `load_run` does not read them.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from aezoo.training import load_run
+from aezoo.training.run_folder import FORMAT_VERSION
+
+RUNS = sorted(path.parent for path in Path(__file__).parent.glob("format-*/*/manifest.json"))
+
+
+def test_there_are_runs_of_the_present_format():
+    assert any(run.parent.name == f"format-{FORMAT_VERSION}" for run in RUNS)
+
+
+@pytest.mark.parametrize("folder", RUNS, ids=lambda run: f"{run.parent.name}/{run.name}")
+def test_a_stored_run_answers_as_it_did_and_trains_on(folder):
+    run, expected = load_run(folder), np.load(folder / "expected.npz")
+    model, x = run.model, expected["x"]
+    assert model.code_space() == run.manifest["code_space"]
+    np.testing.assert_allclose(model.encode(x), expected["codes"], atol=1e-5)
+    np.testing.assert_allclose(model.decode(expected["codes"]), expected["rebuilt"], atol=1e-3)
+    np.testing.assert_array_equal(model.classify(x), expected["classes"])
+    steps = int(model.optimizer.iterations)
+    model.fit(x, expected["classes"], batch_size=len(x), verbose=0)
+    assert int(model.optimizer.iterations) == steps + 1 > 1
