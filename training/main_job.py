@@ -63,7 +63,7 @@ def train(
     out, seed = Path(out), check_count("seed", seed, minimum=0)
     clear_the_way(out)
     earlier = None if from_run is None else load_run(from_run)
-    previous = earlier and earlier.model
+    previous = None if earlier is None else earlier.model
     needed = keep
     if previous is not None:
         retraining.check_unchanged(previous, code_dim, input_kind, bool(preset or drop or keep))
