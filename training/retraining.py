@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from aezoo.labels import UNLABELED, find_classes, to_indices
 from aezoo.training.data import Data
 
-ANCHOR_WEIGHTS = (3.0, 30.0, 300.0)
+ANCHOR_WEIGHTS = (10.0, 100.0, 1000.0)
 """Tried in turn, until the validation rows show that old and new codes mix."""
 
 ALLOWED_LOSS = 0.01

@@ -39,7 +39,7 @@ def convert(model: Any, kind: Kind, scaled: np.ndarray | None) -> Graph:
         raise ExportError(
             f"An int8-only file can't be made: TFLite has no integer form of {', '.join(names)} "
             "as the encoder uses it. Export as 'int8', which keeps such operations in float, or "
-            "train with ReLU, sigmoid or tanh, and without layer normalization or an LSTM."
+            "train with ReLU, sigmoid or tanh, and without layer normalization or recurrence."
         )
     if kind.calibrated and model.code_dim <= SHORT_CODE:
         if kind.integer_only:

@@ -7,20 +7,20 @@ from aezoo.training import evaluate, train
 
 
 @pytest.mark.parametrize(
-    "name, label, other, accuracy",
+    "name, label, other, rows, accuracy",
     [
-        ("adult.data", "last", "adult.test", 0.8),
-        ("sat.trn", 37, "sat.tst", 0.8),
-        ("pendigits.tra", -1, "pendigits.tes", 0.9),
+        ("adult.data", "last", "adult.test", 16281, 0.8),
+        ("sat.trn", 37, "sat.tst", 2000, 0.8),
+        ("pendigits.tra", -1, "pendigits.tes", 3498, 0.9),
     ],
 )
 def test_a_table_trains_and_its_test_file_evaluates(
-    public_data, tmp_path, name, label, other, accuracy
+    public_data, tmp_path, name, label, other, rows, accuracy
 ):
     folder = public_data / "tabular"
     run = train(folder / name, tmp_path / "run", 8, label=label, epochs=2)
     found = evaluate(run, folder / other, reference=folder / name, quick=True)
-    assert found.scores["knn"]["rows"] == len(run.encode(folder / other))
+    assert len(run.encode(folder / other)) == rows
     assert found.scores["knn"]["value"] > accuracy
     assert evaluate(run, folder / name).protocol == "recorded"
 

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from keras import ops
 
 
 @dataclass(frozen=True, eq=False)
 class Anchor:
     """While it is a model's `anchor`, `fit` pulls each code toward `model`'s code of that row.
+
+    Set it before `compile`. Both models must have the same scaling.
 
     Attributes:
         weight: Of the squared distance divided by the old codes' variance, relative to the
@@ -25,10 +26,8 @@ class Anchor:
     def of(cls, model: Any, x: Any, weight: float) -> "Anchor":
         return cls(model, weight, max(float(model.encode(x).var(axis=0).mean()), 1e-12))
 
-    def columns(self, x: np.ndarray) -> dict[str, np.ndarray]:
-        pull = self.weight * float(self.model.scaling.variance.numpy()) / self.code_variance
-        return {"anchor": self.model.encode(x), "pull": np.full((len(x), 1), pull, "float32")}
-
-
-def anchor_loss(columns: dict[str, Any], code: Any) -> Any:
-    return ops.mean(columns["pull"] * ops.square(ops.cast(code, "float32") - columns["anchor"]))
+    def loss(self, corrupted: Any, code: Any) -> Any:
+        """Both encoders see the same noise. The loss is then least when they are the same function."""
+        old = ops.stop_gradient(self.model.encoder_network(corrupted, training=False))
+        distance = ops.mean(ops.square(ops.cast(code - old, "float32")))
+        return self.weight * self.model.scaling.variance / self.code_variance * distance

@@ -100,7 +100,7 @@ class Prepared:
             weights = self._class_weights[labels] * (1 if weights is None else weights)
         if weights is not None:
             columns["weight"] = weights
-        return columns | model.supervision(rows.x, labels)
+        return columns | model.supervision(labels)
 
     def feed(
         self, batch_size: int, shuffle: bool

@@ -30,7 +30,7 @@ class Correntropy(keras.losses.Loss):
             narrower than the errors gives no gradient and training collapses. The value never
             does, so losses stay comparable from epoch to epoch.
 
-    >>> round(float(Correntropy(sigma=0.5)([[0.0]], [[100.0]])), 3)
+    >>> round(float(Correntropy(sigma=0.5)(np.zeros((1, 1)), np.full((1, 1), 100))), 3)
     0.5
     """
 

@@ -8,7 +8,6 @@ import keras
 from keras import ops
 
 from aezoo.arguments import check_count, check_number
-from aezoo.fitting.anchor import anchor_loss
 from aezoo.layers import AdditiveGaussianNoise, KLSparsity, Scaling, TableScaling, TranslationNoise
 from aezoo.models.encoding_model import EncodingModel
 from aezoo.models.networks import (
@@ -201,7 +200,9 @@ class Autoencoder(EncodingModel):
             corrupted = noise(corrupted, training=training)
         code = self.encoder_network(corrupted, training=training)
         scaled = self.decoder_network(code, training=training)
-        return {"code": code, "scaled": scaled} if prepared else self.scaling.invert(scaled)
+        if not prepared:
+            return self.scaling.invert(scaled)
+        return {"corrupted": corrupted, "code": code, "scaled": scaled}
 
     def penalties(self, columns: dict[str, Any], code: Any, weights: Any) -> dict[str, Any]:
         """The value of each of `loss_terms` on a batch."""
@@ -228,8 +229,8 @@ class Autoencoder(EncodingModel):
         values = {"reconstruction": loss - sum(self.losses), **terms} if terms else {}
         for name, value in values.items():
             self._term_means[name].update_state(value, ops.shape(target)[0])
-        if "anchor" in x:
-            loss += anchor_loss(x, y_pred["code"])
+        if self.anchor is not None:
+            loss += self.anchor.loss(y_pred["corrupted"], y_pred["code"])
         return sum(terms.values(), loss)
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:

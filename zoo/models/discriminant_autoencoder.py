@@ -86,8 +86,8 @@ class DiscriminantAutoencoder(Autoencoder):
         super().build_from_config(config)
         self.build_prototypes()
 
-    def supervision(self, x: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-        return {**super().supervision(x, labels), "label": labels}
+    def supervision(self, labels: np.ndarray) -> dict[str, np.ndarray]:
+        return {"label": labels}
 
     def penalties(self, columns: dict[str, Any], code: Any, weights: Any) -> dict[str, Any]:
         terms = super().penalties(columns, code, weights)

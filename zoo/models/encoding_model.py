@@ -135,9 +135,9 @@ class EncodingModel(Trainer):
     def set_classes(self, classes: np.ndarray | None) -> None:
         self.classes_ = classes if classes is not None and len(classes) else None
 
-    def supervision(self, x: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-        """What `compute_loss` needs for these raw rows, beside their scaled form."""
-        return {} if self.anchor is None else self.anchor.columns(x)
+    def supervision(self, labels: np.ndarray) -> dict[str, np.ndarray]:
+        """What `compute_loss` needs of the rows' class indices."""
+        return {}
 
     def settle(self) -> None:
         """Updates what follows from the weights and `survey`. Called when `fit` ends."""

@@ -46,7 +46,7 @@ def test_layers_that_differ_in_training(kind, allowed, scaled_only, tmp_path):
 
 @pytest.mark.parametrize(
     ("layer", "kind", "allowed"),
-    [(layers.LSTM, "float32", 1e-5), (layers.LSTM, "int8", 0.06), (layers.GRU, "int8-only", 0.06)],
+    [(layers.LSTM, "float32", 1e-5), (layers.LSTM, "int8", 0.06), (layers.GRU, "int8", 0.06)],
 )
 def test_recurrent_layers(layer, kind, allowed, scaled_only, tmp_path):
     recurrent = layers.Bidirectional(layer(4))

@@ -29,8 +29,10 @@ def test_only_the_label_needs_naming(
     schema = infer_schema(training.x, training.y)
     assert set(schema.left_out) == left_out
     assert (to_features(data.x, schema).shape, len(set(data.y))) == (shape, classes)
-    groups = find_groups(data)[0]
-    assert np.bincount(groups).tolist() == [15] * 72 if left_out is MICE else groups is None
+    groups, column, _ = find_groups(data)
+    assert np.bincount(groups).tolist() == [15] * 72 if left_out is MICE else column is None
+    if groups is not None and column is None:  # letter, spambase and wine repeat rows
+        assert groups.max() + 1 == len(data.x.drop_duplicates())
     if test:
         later = read_data(public_data / "tabular" / test, schema=schema, classes=np.unique(data.y))
         assert to_features(later.x, schema).shape == (test_rows, shape[1])

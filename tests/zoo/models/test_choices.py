@@ -81,7 +81,7 @@ from aezoo.training import RefreshTargets
 y = np.arange(64) % 2
 x = np.random.default_rng(0).normal(size=(64, 4)) + 4 * y[:, None]
 model = aezoo.DiscriminantAutoencoder(2, (16,), noise=aezoo.layers.MaskingNoise(0.2), seed=0)
-model.compile()
+model.compile(aezoo.optimizers.CosineAdam(0.03))
 model.fit(x, y, 8, 20, 0, [RefreshTargets(5)], validation_split=0.2)
 assert (model.classify(x) == y).all()
 model.save(sys.argv[1] + "/jax.keras")

@@ -131,7 +131,10 @@ def test_one_seed_gives_the_same_codes_twice(case):
 
 def test_its_exports_agree_with_it(case, tmp_path):
     assert export_saved_model(case.model, tmp_path / "serving").error < 1e-4
-    assert export_tflite(case.model, tmp_path / "encoder.tflite").error < 1e-4
+    for kind, error in {"float32": 1e-4, "float16": 5e-3, "int8": 0.05, "int8-only": 0.05}.items():
+        calibration = case.raw if kind.startswith("int8") else None
+        export = export_tflite(case.model, tmp_path / f"{kind}.tflite", kind, calibration)
+        assert export.error < error, kind
 
 
 def test_its_saved_form_holds_no_training_row(case, tmp_path):
