@@ -1,5 +1,6 @@
 """The application, the options that commands share, and how errors reach the user."""
 
+import gc
 import logging
 import os
 import sys
@@ -56,4 +57,9 @@ def start() -> None:
             sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    # What the import makes lives until exit, and collecting among it costs about a second.
+    gc.disable()
     import aezoo  # noqa: F401
+
+    gc.freeze()
+    gc.enable()

@@ -53,7 +53,7 @@ def test_retraining_takes_new_classes_and_keeps_stored_codes_valid(run, tmp_path
     found = again.metrics["compatibility"]
     assert found["compatible"] and found["new_queries"] >= found["old_queries"] - 0.01
     assert again.model.classes_.tolist() == list(range(10))
-    assert (again.model.classify(X[~OLD]) == Y[~OLD]).mean() > 0.6
+    assert (again.model.classify(X[~OLD]) == Y[~OLD]).mean() > 0.7
     np.testing.assert_array_equal(again.model.scaling(X), run.model.scaling(X))
     shutil.copytree(run.path / "saved_model", tmp_path / "serving")
     assert export_saved_model(load_run(again.path).model, tmp_path / "serving").path.name == "2"

@@ -27,7 +27,7 @@ class Anchor:
         return cls(model, weight, max(float(model.encode(x).var(axis=0).mean()), 1e-12))
 
     def loss(self, corrupted: Any, code: Any) -> Any:
-        """Both encoders see the same noise. The loss is then least when they are the same function."""
+        """Both encoders see the same noise. The loss is then least where they agree."""
         old = ops.stop_gradient(self.model.encoder_network(corrupted, training=False))
         distance = ops.mean(ops.square(ops.cast(code - old, "float32")))
         return self.weight * self.model.scaling.variance / self.code_variance * distance
