@@ -41,7 +41,7 @@ class Classifier(EncodingModel):
         self.head = keras.layers.Dense(classes, kernel_initializer=self._given.initializer)
         self.head.build((None, self.code_dim))
 
-    def supervision(self, x: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+    def supervision(self, labels: np.ndarray) -> dict[str, np.ndarray]:
         return {"label": labels}
 
     def call(self, inputs: Any, training: bool = False) -> Any:
