@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
 
 from aezoo.arguments import check_count
@@ -191,7 +190,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         if self.random_state is None:
             return int(np.random.default_rng().integers(2**31))
         if isinstance(self.random_state, np.random.RandomState):
-            return int(check_random_state(self.random_state).randint(2**31))
+            return int(self.random_state.randint(2**31))
         return check_count("random_state", self.random_state, minimum=0)
 
     def _plan(self, x: Any, settings: dict[str, Any]) -> Plan:

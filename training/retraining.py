@@ -48,12 +48,11 @@ def successor(previous: Any, data: Data, seed: int) -> Any:
         points = model.prototypes.points.numpy()
         kept = to_indices(np.array(old, object), model.classes_)
         points[kept] = previous.prototypes.points.numpy()
+        model.prototypes.points.assign(points)
         if len(points) > len(kept):
             # All start over at their class's mean: beside trained prototypes, a mean loses rows.
-            indices, codes = to_indices(data.y, model.classes_), previous.encode(data.x)
-            for index in np.unique(indices[indices != UNLABELED]):
-                points[index] = codes[indices == index].mean(axis=0)
-        model.prototypes.points.assign(points)
+            labels = to_indices(data.y, model.classes_)
+            model.prototypes.place_at_means(previous.encode(data.x), labels)
     return model
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
 
 from aezoo.arguments import check_count
@@ -26,6 +27,13 @@ class Prototypes(keras.layers.Layer):
             initializer=keras.initializers.RandomNormal(0, input_shape[-1] ** -0.5, self.seed),
             name="points",
         )
+
+    def place_at_means(self, codes: np.ndarray, labels: np.ndarray) -> None:
+        """Moves the point of each class index in `labels` to its mean code. −1 is no class."""
+        points = self.points.numpy()
+        for label in np.unique(labels[labels >= 0]):
+            points[label] = codes[labels == label].mean(axis=0)
+        self.points.assign(points)
 
     def call(self, inputs: Any) -> Any:
         return ops.matmul(inputs, ops.transpose(self.points)) - 0.5 * (

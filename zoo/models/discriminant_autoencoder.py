@@ -109,11 +109,8 @@ class DiscriminantAutoencoder(Autoencoder):
         sample = self.survey and self.survey.sample
         if self.prototype_weight or not sample or sample.labels is None or self.classes_ is None:
             return
-        labels, codes = to_indices(sample.labels, self.classes_), self.encode(sample.x)
-        points = self.prototypes.points.numpy()
-        for label in np.unique(labels[labels >= 0]):
-            points[label] = codes[labels == label].mean(axis=0)
-        self.prototypes.points.assign(points)
+        labels = to_indices(sample.labels, self.classes_)
+        self.prototypes.place_at_means(self.encode(sample.x), labels)
 
     def class_index_of(self, features: Any) -> Any:
         """`classify` on a float32 tensor, as indices into `classes_`."""
