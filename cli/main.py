@@ -3,7 +3,7 @@
 import os
 import sys
 
-from aezoo_cli import compare, demo, encode, evaluate, export, train
+from aezoo_cli import compare, demo, encode, evaluate, export, presets, train
 from aezoo_cli.app import app, err
 
 for command in (
@@ -12,6 +12,7 @@ for command in (
     evaluate.evaluate,
     compare.compare,
     export.export,
+    presets.presets,
     demo.demo,
 ):
     app.command()(command)

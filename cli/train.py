@@ -31,7 +31,9 @@ def train(
     group: app.Group = None,
     no_group: app.NoGroup = False,
     input_kind: app.InputKind = "auto",
-    preset: Annotated[str | None, typer.Option(help="Named settings, such as edge.")] = None,
+    preset: Annotated[
+        str | None, typer.Option(help="A name from `aezoo presets`, a settings file or a run.")
+    ] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="By default from the data.")] = None,
     seed: app.Seed = 0,
     from_run: Annotated[

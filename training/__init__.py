@@ -12,6 +12,13 @@ if TYPE_CHECKING:
     from aezoo.training.feature_extractor import FeatureExtractor
     from aezoo.training.main_job import train
     from aezoo.training.outputs import code_table
+    from aezoo.training.pretraining import (
+        pretrain_bidirectional,
+        pretrain_dbn,
+        pretrain_deepening,
+        pretrain_forward,
+        pretrain_greedy,
+    )
     from aezoo.training.refresh_targets import RefreshTargets
     from aezoo.training.run_folder import Run, load_run
 
@@ -21,6 +28,13 @@ _MODULES = {
     "feature_extractor": ("FeatureExtractor",),
     "main_job": ("train",),
     "outputs": ("code_table",),
+    "pretraining": (
+        "pretrain_bidirectional",
+        "pretrain_dbn",
+        "pretrain_deepening",
+        "pretrain_forward",
+        "pretrain_greedy",
+    ),
     "refresh_targets": ("RefreshTargets",),
     "run_folder": ("Run", "load_run"),
 }
@@ -35,6 +49,11 @@ __all__ = [
     "evaluate",
     "load_run",
     "nearest_rows",
+    "pretrain_bidirectional",
+    "pretrain_dbn",
+    "pretrain_deepening",
+    "pretrain_forward",
+    "pretrain_greedy",
     "read_data",
     "train",
 ]

@@ -11,16 +11,15 @@ from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, v
 from aezoo.arguments import check_count
 from aezoo.fitting.sources import Rows
 from aezoo.inputs import resolve_kind
-from aezoo.models import Autoencoder, DiscriminantAutoencoder
-from aezoo.optimizers import CosineAdam
+from aezoo.models import DiscriminantAutoencoder
 from aezoo.presets import load_preset
+from aezoo.presets.building import build_model, compile_arguments
 from aezoo.tables import Schema, from_features
 from aezoo.training.data import find_groups
 from aezoo.training.plan import Plan, make_plan
-from aezoo.training.refresh_targets import RefreshTargets
+from aezoo.training.recipe import last_stage, lead_up, planned, refreshing
 from aezoo.training.splits import holdout
 
-_NEED_LABELS = ("shift", "prototype_weight")
 _CONTINUATION_RATE = 0.3
 """A continuation's peak learning rate, as a share of the first one."""
 
@@ -37,7 +36,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         epochs: By default from the number of rows.
         batch_size: By default from the number of rows.
         input_kind: "table", "image" or "sequence". By default it follows from the shape.
-        preset: The name of settings in `aezoo.presets`.
+        preset: Settings to follow instead: a name that `aezoo presets` lists, a JSON file, a run
+            folder or a dictionary. `epochs` and `batch_size` overrule those of its last stage.
         validation_fraction: The share of rows to hold out for the validation curves in
             `history_`. A short continuation then learns from them too.
         verbose: As in Keras's `fit`.
@@ -46,7 +46,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     Attributes:
         model_: The trained Keras model.
-        plan_: The epochs, the batch size, the learning rate and the refreshes that were used.
+        plan_: The epochs, the batch size and the learning rate that were used.
+        refreshes_: The numbers of epochs after which the targets were refreshed.
         history_: Each logged quantity by epoch, without the continuation.
 
     >>> from sklearn.datasets import load_wine
@@ -62,7 +63,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         epochs: int | None = None,
         batch_size: int | None = None,
         input_kind: str = "auto",
-        preset: str | None = None,
+        preset: Any = None,
         validation_fraction: float = 0.0,
         verbose: int = 0,
         random_state: Any = None,
@@ -76,6 +77,12 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.verbose = verbose
         self.random_state = random_state
 
+    @classmethod
+    def from_preset(cls, preset: Any, **arguments: Any) -> Self:
+        """`FeatureExtractor(preset=preset)`, with the preset checked at once."""
+        load_preset(preset)
+        return cls(preset=preset, **arguments)
+
     def fit(
         self,
         X: Any,
@@ -86,6 +93,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         schema: Schema | None = None,
         start: Any = None,
         callbacks: Any = (),
+        stage_callbacks: Any = (),
     ) -> Self:
         """Trains a new model.
 
@@ -95,9 +103,9 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
             validation_data: `(X, y)` for the validation curves, instead of a split.
             schema: How to read a data frame's columns, if not as `infer_schema` does.
             start: A model to train, instead of a new one. A trained one is treated gently.
-            callbacks: Keras callbacks.
+            callbacks: Keras callbacks. `stage_callbacks` are for a preset's earlier stages.
         """
-        rows = Rows.of(self._checked(X, reset=True), y, None, may_be_targets=False)
+        rows = Rows.of(self._checked(X, reset=True), y, None, "labels")
         settings = load_preset(self.preset)
         seed = self._seed()
         training = rows
@@ -110,27 +118,27 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
                 training, part = (rows.take(np.flatnonzero(mask)) for mask in (~held, held))
                 validation_data = (part.x, part.labels)
 
-        model = start
+        kind = resolve_kind(self.input_kind, rows.x.shape[1:], getattr(rows.x, "dtype", None))
+        plan = make_plan(len(training), math.prod(rows.x.shape[1:]), kind)
+        self.plan_ = self._overruled(planned(plan, last_stage(settings)))
+        model, rate = start, self.plan_.learning_rate
         if model is None:
-            arguments = {**settings.get("model", {}), "input_kind": self.input_kind, "seed": seed}
-            if self.code_dim is not None:
-                arguments["code_dim"] = self.code_dim
-            if y is None:
-                arguments = {k: v for k, v in arguments.items() if k not in _NEED_LABELS}
-            model = (Autoencoder if y is None else DiscriminantAutoencoder).from_config(arguments)
+            model = self._new_model(settings, y is not None, seed)
             model.schema = schema
-        self.plan_ = self._plan(training.x, settings)
-        model.compile(
-            CosineAdam(self.plan_.learning_rate * (_CONTINUATION_RATE if model.fitted else 1))
-        )
-        refreshes = self.plan_.refreshes if model.shift is not None else []
+            watching = {"verbose": self.verbose, "callbacks": stage_callbacks}
+            model = lead_up(model, settings, plan, training.x, training.labels, **watching)
+        elif model.fitted:
+            rate *= _CONTINUATION_RATE
+        model.compile(**compile_arguments({**last_stage(settings), "learning_rate": rate}))
+        refresh = refreshing(model, settings, self.plan_)
+        self.refreshes_ = [at for each in refresh for at in each.epochs(self.plan_.epochs)]
         self.history_ = model.fit(
             training.x,
             training.labels,
             self.plan_.batch_size,
             self.plan_.epochs,
             self.verbose,
-            [RefreshTargets(at=refreshes), *callbacks] if refreshes else list(callbacks),
+            [*refresh, *callbacks],
             validation_data=validation_data,
             validation_batch_size=512,
         ).history
@@ -165,6 +173,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: Any) -> Any:
         """What codes reconstruct to. After `fit` on a data frame, a frame of the kept columns."""
         check_is_fitted(self)
+        if not hasattr(self.model_, "decode"):
+            raise ValueError("The preset ends in a classifier, which has no decoder.")
         features = self.model_.decode(X)
         schema = self.model_.schema
         return features if schema is None else from_features(features, schema)
@@ -193,13 +203,19 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
             return int(self.random_state.randint(2**31))
         return check_count("random_state", self.random_state, minimum=0)
 
-    def _plan(self, x: Any, settings: dict[str, Any]) -> Plan:
-        kind = resolve_kind(self.input_kind, x.shape[1:], getattr(x, "dtype", None))
-        chosen = {name: settings[name] for name in Plan._fields if name in settings}
-        for name in ("epochs", "batch_size"):
-            if getattr(self, name) is not None:
-                chosen[name] = check_count(name, getattr(self, name))
-        return make_plan(len(x), math.prod(x.shape[1:]), kind)._replace(**chosen)
+    def _new_model(self, settings: dict[str, Any], labeled: bool, seed: int) -> Any:
+        arguments: dict[str, Any] = {"seed": seed}
+        if self.input_kind != "auto":
+            arguments["input_kind"] = self.input_kind
+        if self.code_dim is not None:
+            if settings.get("model", {}).get("patches"):
+                raise ValueError("The preset's patches set the size of the code. Leave that out.")
+            arguments["code_dim"] = self.code_dim
+        return build_model(settings, DiscriminantAutoencoder, labeled, **arguments)
+
+    def _overruled(self, plan: Plan) -> Plan:
+        given = {name: getattr(self, name) for name in ("epochs", "batch_size")}
+        return planned(plan, {k: check_count(k, v) for k, v in given.items() if v is not None})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")

@@ -12,12 +12,14 @@ from aezoo import DivergenceError, __version__
 from aezoo.arguments import check_count
 from aezoo.files import PathLike, clear_the_way, new_file
 from aezoo.fitting.anchor import Anchor
+from aezoo.presets import load_preset
 from aezoo.training import retraining
 from aezoo.training.checkpoint import Checkpoint
 from aezoo.training.data import fingerprint, read_data
 from aezoo.training.evaluation import score
 from aezoo.training.feature_extractor import FeatureExtractor
 from aezoo.training.preparation import Parts, prepare
+from aezoo.training.recipe import as_followed
 from aezoo.training.report import write_report
 from aezoo.training.run_folder import Run, load_run, write_run
 from aezoo.training.understanding import understand
@@ -35,7 +37,7 @@ def train(
     group: str | int | None = None,
     no_group: bool = False,
     input_kind: str = "auto",
-    preset: str | None = None,
+    preset: Any = None,
     epochs: int | None = None,
     seed: int = 0,
     from_run: PathLike | None = None,
@@ -55,20 +57,23 @@ def train(
         from_run: An earlier run to go on from, keeping its scaling and the space of its codes.
         resume: Go on from the checkpoint of an interrupted call with the same arguments.
         callbacks: Keras callbacks for the main `fit`.
-        progress: A Keras callback for the continuation as well.
+        progress: A Keras callback for a preset's earlier stages and the continuation as well.
         tell: Receives lines on what was understood and what is being done.
 
     The other arguments are `FeatureExtractor`'s.
     """
     out, seed = Path(out), check_count("seed", seed, minimum=0)
+    settings = load_preset(preset)
     clear_the_way(out)
     earlier = None if from_run is None else load_run(from_run)
     previous = None if earlier is None else earlier.model
     needed = keep
     if previous is not None:
         retraining.check_unchanged(previous, code_dim, input_kind, bool(preset or drop or keep))
-        input_kind = previous.kind
+        input_kind, settings = previous.kind, retraining.lasting_settings(earlier.path)
         needed = [column.name for column in previous.schema.columns] if previous.schema else []
+    elif input_kind == "auto":
+        input_kind = settings.get("model", {}).get("input_kind", "auto")
     data = (read_data if earlier is None else earlier.read)(data, label=label, labels=labels)
     whole = understand(data, group=group, no_group=no_group, keep=needed)
     parts = prepare(whole, seed, input_kind, drop, keep, previous)
@@ -81,7 +86,7 @@ def train(
         code_dim if code_dim is None else check_count("code_dim", code_dim),
         epochs=epochs if epochs is None else check_count("epochs", epochs),
         input_kind=input_kind,
-        preset=preset,
+        preset=settings,
         random_state=seed,
     )
     known = earlier.manifest["data"]["fingerprints"] if earlier else []
@@ -95,13 +100,13 @@ def train(
     watchers = [] if progress is None else [progress]
     began = time.perf_counter()
     try:
-        checkpoint = _fit(extractor, parts, previous, checkpoint, [*callbacks, *watchers])
+        checkpoint = _fit(extractor, parts, previous, checkpoint, callbacks, watchers)
     except DivergenceError:
         checkpoint.discard()
         raise
     seconds = time.perf_counter() - began
     model = extractor.model_
-    refreshes = extractor.plan_.refreshes if model.shift is not None else []
+    refreshes = extractor.refreshes_
 
     def take_in_held_out_rows() -> float:
         if len(parts.training) == len(whole):
@@ -146,10 +151,17 @@ def train(
 
         tell("Exporting, and checking the exports.")
         metrics |= {"training_seconds": seconds, "history": checkpoint.history}
-        settings = {"code_dim": model.code_dim, "preset": preset, "refreshes": refreshes}
+        used = {
+            "code_dim": model.code_dim,
+            "preset": Path(preset).name if isinstance(preset, str | Path) else None,
+            "refreshes": refreshes,
+            **extractor.plan_._asdict(),
+            "model": model.get_config(),
+            "recipe": as_followed(settings, model, extractor.plan_),
+        }
         source = {"name": Path(whole.source).name, "rows": len(whole)}
         manifest = {
-            "settings": {**settings, **extractor.plan_._asdict(), "model": model.get_config()},
+            "settings": used,
             "seed": seed,
             "data": {**source, "fingerprints": [own, *known]},
         }
@@ -163,7 +175,8 @@ def _fit(
     parts: Parts,
     previous: Any,
     checkpoint: Checkpoint,
-    callbacks: list,
+    callbacks: Sequence[Any],
+    watchers: list,
 ) -> Checkpoint:
     """Trains once; from an earlier model, with ever firmer anchors until old and new codes mix."""
     training, validation = parts.training, parts.validation
@@ -180,7 +193,8 @@ def _fit(
             validation_data=(validation.x, validation.y) if len(validation) else None,
             schema=parts.schema,
             start=start,
-            callbacks=[checkpoint, *callbacks],
+            callbacks=[checkpoint, *callbacks, *watchers],
+            stage_callbacks=watchers,
         )
         if previous is None or retraining.is_firm(previous, start, training, validation):
             break

@@ -45,6 +45,8 @@ def code_table(
     """
     if classify and not hasattr(model, "classify"):
         raise ValueError("This encoder was trained without labels, so it predicts no class.")
+    if novelty and not hasattr(model, "novelty"):
+        raise ValueError("This encoder is a classifier's. It has no decoder to score novelty with.")
     features = model.features(data.x)
     columns = {} if data.ids is None else {"id": data.ids}
     columns |= {f"code_{index}": values for index, values in enumerate(model.encode(features).T)}

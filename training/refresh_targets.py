@@ -53,11 +53,11 @@ class RefreshTargets(keras.callbacks.Callback):
         self.problematic_only = problematic_only
         self.refreshed_at: list[int] = []
 
-    def _due(self, epoch: int) -> int:
-        """How many refreshes fall within the first `epoch` epochs."""
+    def epochs(self, total: int) -> list[int]:
+        """The numbers of epochs done at each refresh, in a `fit` of `total` epochs."""
         start = self.unshifted_epochs
-        regular = range(start, epoch + 1, self.every) if self.every else [start]
-        return sum(max(start, 1) <= done <= epoch for done in {*regular, *self.at})
+        regular = range(start, total, self.every) if self.every else [start]
+        return sorted(done for done in {*regular, *self.at} if max(start, 1) <= done < total)
 
     def on_train_begin(self, logs: Any = None) -> None:
         targets = getattr(self.model, "targets", None)
@@ -73,7 +73,7 @@ class RefreshTargets(keras.callbacks.Callback):
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         # Targets are not saved, so a `fit` that resumes past a refresh makes up for it at once.
-        if (due := self._due(epoch)) > self._done:
+        if (due := len(self.epochs(epoch + 1))) > self._done:
             self.model.targets.refresh(self.model, self.mode, due, self.problematic_only)
             self.refreshed_at.append(epoch)
             self._done = due

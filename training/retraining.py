@@ -1,11 +1,13 @@
 """Training on from an earlier model without breaking the codes that it has given out."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
 from aezoo.labels import UNLABELED, find_classes, to_indices
+from aezoo.presets import load_preset
 from aezoo.training.data import Data
 
 ANCHOR_WEIGHTS = (10.0, 100.0, 1000.0)
@@ -16,6 +18,11 @@ ALLOWED_LOSS = 0.01
 
 
 def check_unchanged(previous: Any, code_dim: int | None, input_kind: str, others: bool) -> None:
+    if not hasattr(previous, "decode"):
+        raise ValueError(
+            "The earlier run ended in a classifier, whose codes can't be held in place. To train "
+            "anew with its settings, pass it as the preset."
+        )
     if (
         code_dim not in (None, previous.code_dim)
         or input_kind not in ("auto", previous.kind)
@@ -25,6 +32,11 @@ def check_unchanged(previous: Any, code_dim: int | None, input_kind: str, others
             "Training from an earlier run keeps its network, its kind of input, its columns and "
             f"its code size of {previous.code_dim}. Leave out the options that set those."
         )
+
+
+def lasting_settings(run: Path) -> dict[str, Any]:
+    """Of an earlier run's settings, those that hold for training on: its loss."""
+    return {name: value for name, value in load_preset(run).items() if name == "loss"}
 
 
 def what_is_kept(previous: Any) -> str:

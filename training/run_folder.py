@@ -1,17 +1,16 @@
 """A run folder: what `train` leaves, and how it is read back."""
 
 import json
-import zipfile
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import keras
 import numpy as np
 
 from aezoo.export import export_saved_model, export_tflite
 from aezoo.files import PathLike
+from aezoo.stored import read_json, read_model
 from aezoo.training.data import Data
 from aezoo.training.outputs import select_part
 from aezoo.training.understanding import read_for
@@ -71,7 +70,7 @@ def load_run(path: PathLike) -> Run:
     if not (path / "manifest.json").is_file():
         cause = "has no manifest.json" if path.exists() else "does not exist"
         raise FileNotFoundError(f"{path} {cause}. Pass a folder made by `aezoo train`.")
-    manifest = _read_json(path / "manifest.json")
+    manifest = read_json(path / "manifest.json")
     found = manifest.get("format_version")
     if not isinstance(found, int):
         raise ValueError(f"{path / 'manifest.json'} is damaged: it has no format version.")
@@ -80,27 +79,4 @@ def load_run(path: PathLike) -> Run:
             f"{path} is in format {found}, but this version of aezoo reads formats up to "
             f"{FORMAT_VERSION}. Upgrade aezoo."
         )
-    return Run(path, _read_model(path / "model.keras"), manifest, _read_json(path / "metrics.json"))
-
-
-def _damaged(path: Path, error: Exception) -> ValueError:
-    cause = str(error).partition("\n")[0][:200]
-    return ValueError(f"{path} is damaged or unreadable ({cause}). Restore it, or train again.")
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise _damaged(path, error) from error
-
-
-def _read_model(path: Path) -> Any:
-    try:
-        # Keras would read past a bad checksum and load wrong weights.
-        with zipfile.ZipFile(path) as archive:
-            if (member := archive.testzip()) is not None:
-                raise zipfile.BadZipFile(f"bad checksum in {member}")
-        return keras.saving.load_model(path)
-    except Exception as error:
-        raise _damaged(path, error) from error
+    return Run(path, read_model(path / "model.keras"), manifest, read_json(path / "metrics.json"))

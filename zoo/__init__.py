@@ -6,19 +6,23 @@ Importing the package registers its models, layers, losses and shifts with Keras
 
 from importlib.metadata import version
 
-from aezoo import layers, losses, optimizers, shifts, tables
+from aezoo import layers, losses, optimizers, presets, shifts, tables
 from aezoo.fitting.passes import DivergenceError
-from aezoo.models import Autoencoder, DiscriminantAutoencoder
+from aezoo.models import RBM, Autoencoder, Classifier, DiscriminantAutoencoder, Patches
 
 __version__ = version("aezoo")
 
 __all__ = [
+    "RBM",
     "Autoencoder",
+    "Classifier",
     "DiscriminantAutoencoder",
     "DivergenceError",
+    "Patches",
     "layers",
     "losses",
     "optimizers",
+    "presets",
     "shifts",
     "tables",
 ]

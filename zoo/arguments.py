@@ -23,6 +23,13 @@ def check_number(name: str, value: Any, maximum: float = math.inf) -> float:
     return float(value)
 
 
+def check_sizes(name: str, sizes: Any) -> tuple[int, ...]:
+    """Returns `sizes` as a tuple if it is a list of whole numbers above 0."""
+    if isinstance(sizes, str) or not hasattr(sizes, "__iter__"):
+        raise ValueError(f"`{name}` must be a list of sizes. Received: {name}={sizes!r}")
+    return tuple(check_count(name, size) for size in sizes)
+
+
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> Any:
     """Returns `value` if it is one of `choices`."""
     if value not in list(choices):

@@ -62,6 +62,18 @@ def find_classes(labels: Any) -> np.ndarray:
     return np.array(sorted(names))
 
 
+def check_several(classes: np.ndarray | None, who: str, otherwise: str = "") -> np.ndarray:
+    """Returns `classes` if there are at least two."""
+    if classes is None or len(classes) < 2:
+        some = classes is not None and len(classes)
+        found = f"only one class, {np.asarray(classes).tolist()[0]!r}" if some else "no labels"
+        raise ValueError(
+            f"{who} needs labels of at least two classes, but found {found}. "
+            f"Pass the labels as `y`{otherwise}."
+        )
+    return classes
+
+
 def to_indices(labels: Any, classes: np.ndarray, allow_new: bool = False) -> np.ndarray:
     """Each label's index in `classes`. A new label is an error, or unlabeled if allowed."""
     labels = as_labels(labels)

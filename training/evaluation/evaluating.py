@@ -106,6 +106,11 @@ def evaluate(
         )
     test = replace(test, groups=groups)
     if test.y is None:
+        if not hasattr(model, "decode"):
+            raise ValueError(
+                f"{test.source} has no labels, and a classifier has no reconstruction to measure. "
+                "Name them with --label or --labels."
+            )
         description = (
             f"{test.source} has no labels, so only the reconstruction error was measured. "
             "Name them with --label or --labels."

@@ -5,17 +5,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from keras.initializers import GlorotUniform
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from aezoo.labels import UNLABELED
-from aezoo.models import Autoencoder
+from aezoo.models import Autoencoder, Classifier
 from aezoo.optimizers import CosineAdam
 from aezoo.shifts.samples import members
 from aezoo.tables import Schema
-from aezoo.training.evaluation.classifier import Classifier
 from aezoo.training.evaluation.points import scaled_rows
 from aezoo.training.feature_extractor import FeatureExtractor
 
@@ -85,10 +83,9 @@ class Methods:
 
     def classifier(self) -> Encode:
         """Starts from the weights that aezoo started from, and gets its steps and optimizer."""
-        model = self._trained.model_
-        untrained = type(model).from_config(model.get_config())
-        untrained.schema = self._schema
-        untrained.adapt(self._x, self._labels)
-        optimizer = CosineAdam.from_config(model.optimizer.get_config())
-        classifier = Classifier(untrained, GlorotUniform(self._seed), self._seed)
-        return classifier.learn(self.features, self._labels, self._trained.plan_, optimizer).encode
+        model, plan = self._trained.model_, self._trained.plan_
+        classifier = Classifier(type(model).from_config(model.get_config()))
+        classifier.schema = self._schema
+        classifier.compile(CosineAdam.from_config(model.optimizer.get_config()))
+        classifier.fit(self._x, self._labels, plan.batch_size, plan.epochs, verbose=0)
+        return classifier.encode

@@ -10,9 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from aezoo.models import Classifier
 from aezoo.optimizers import CosineAdam
 from aezoo.shifts.samples import members
-from aezoo.training.evaluation.classifier import Classifier
 from aezoo.training.evaluation.neighbors import VOTERS, average_precision_at_r, search, vote
 from aezoo.training.evaluation.points import Points
 from aezoo.training.evaluation.uncertainty import Estimate, estimate
@@ -65,10 +65,9 @@ def linear_outcome(reference: Points, test: Points) -> Outcome:
 def mlp_outcome(model: Any, reference: Points, test: Points, seed: int) -> Outcome:
     plan = make_plan(len(reference), int(np.prod(model.feature_shape)), model.kind)
     plan = plan._replace(epochs=max(1, round(plan.epochs * _FINE_TUNING_SHARE)))
-    optimizer = CosineAdam(_FINE_TUNING_RATE)
-    # Random softmax weights would begin by undoing what the encoder has learned.
-    mlp = Classifier(model, "zeros", seed)
-    mlp.learn(reference.features, reference.labels, plan, optimizer)
+    mlp = Classifier(model, seed=seed)
+    mlp.compile(CosineAdam(_FINE_TUNING_RATE))
+    mlp.fit(reference.features, reference.labels, plan.batch_size, plan.epochs, verbose=0)
     return Outcome(test.rows, mlp.classify(test.features) == test.labels)
 
 

@@ -104,7 +104,7 @@ def class_outcomes(
 
 
 def reconstruction_outcomes(model: Any, test: Points, seed: int, sampled: bool) -> Outcomes:
-    if not len(test):
+    if not len(test) or not hasattr(model, "decode"):
         return {}
     test = test.sample(_QUICK_COSTLY.test, seed) if sampled else test
     return {"reconstruction_error": reconstruction_outcome(model, test)}

@@ -75,10 +75,12 @@ def write_report(
             content = _classified(model, points, labeled, held_out, names, figures)
         else:
             verdict = findings.unlabeled_verdict(model, test, scores)
-            content = _reconstructed(model, test, held_out, figures) if len(test) else {}
+            decodes = len(test) and hasattr(model, "decode")
+            content = _reconstructed(model, test, held_out, figures) if decodes else {}
 
         pair = next((row[:2] for row in content.get("confusions", ())), None)
-        figures |= _target_figures(model, reference, known, test, names, pair, seed)
+        if hasattr(model, "decode"):
+            figures |= _target_figures(model, reference, known, test, names, pair, seed)
         if len(history.get("loss", ())):
             figures["history"] = plot_history(history, refreshed_at)
         if first_kernel(model) is not None:

@@ -24,6 +24,7 @@ class Table:
         self._columns, self._targets = columns, targets
         self.size = len(columns["clean"])
         self._version = 0
+        self._active = np.flatnonzero(columns.pop("active", np.ones(self.size)))
 
     def columns(self) -> Columns:
         """The scaled inputs ("clean"), and "label", "target" and "weight" where there are any."""
@@ -38,7 +39,7 @@ class Table:
     def active(self) -> np.ndarray:
         """The rows to train on."""
         if self._targets is None or not self._targets.problematic_only:
-            return np.arange(self.size)
+            return self._active
         self.columns()
         return np.flatnonzero(self._problematic)
 

@@ -49,9 +49,8 @@ class Prepared:
         self._check_labels()
 
     def _checked(self, rows: Rows) -> Rows:
-        features = self.model.features
-        targets = None if rows.targets is None else features(rows.targets, "y")
-        return replace(rows, x=features(rows.x, self._name), targets=targets)
+        targets = None if rows.targets is None else self.model.checked_targets(rows.targets)
+        return replace(rows, x=self.model.features(rows.x, self._name), targets=targets)
 
     def _surveyed(self, stream: Stream) -> Iterator[Rows]:
         # A stream known to end is read to its end, since it may be sorted by class.
@@ -66,6 +65,8 @@ class Prepared:
 
     def _check_labels(self) -> None:
         found, known = self.survey.classes, self.model.classes_
+        if self.model.skips_unlabeled and (found is None or not len(found)):
+            raise ValueError(f"A classifier needs labels, but {self._name} came with none.")
         if found is None or known is None or not len(found):
             return
         indices = to_indices(found, known, allow_new=not self.training)
@@ -89,9 +90,9 @@ class Prepared:
     def columns(self, rows: Rows) -> Columns:
         """What a training step reads of checked rows, but for the shifted targets."""
         model = self.model
-        columns = {"clean": model.in_batches(model.scaling, rows.x)}
+        columns = {"clean": model.inputs_of(rows.x)}
         if rows.targets is not None:
-            columns["target"] = model.in_batches(model.scaling, rows.targets)
+            columns["target"] = model.targets_of(rows.targets)
         labels = np.full(len(rows), UNLABELED, "int32")
         if rows.labels is not None and model.classes_ is not None:
             labels = to_indices(rows.labels, model.classes_, allow_new=not self.training)
@@ -100,6 +101,8 @@ class Prepared:
             weights = self._class_weights[labels] * (1 if weights is None else weights)
         if weights is not None:
             columns["weight"] = weights
+        if model.skips_unlabeled:
+            columns["active"] = labels != UNLABELED
         return columns | model.supervision(labels)
 
     def feed(

@@ -24,13 +24,15 @@ class Rows:
     weights: np.ndarray | None = None
 
     @classmethod
-    def of(cls, x: Any, y: Any, weights: Any, may_be_targets: bool) -> "Rows":
-        """Checks what a caller passed. `y` is the target if it may be and is shaped like `x`."""
+    def of(cls, x: Any, y: Any, weights: Any, y_holds: str) -> "Rows":
+        """Checks what a caller passed. `y_holds` is the attribute of `Trainer`."""
         same = y is x
         if not isinstance(x, pd.DataFrame) or x.empty:
             x = as_features(x)
         labels = targets = None
-        if may_be_targets and y is not None and np.shape(y) == x.shape:
+        if y is not None and (
+            y_holds == "targets" or (y_holds == "either" and np.shape(y) == x.shape)
+        ):
             targets = None if same else y if isinstance(y, pd.DataFrame) else as_features(y)
         elif y is not None:
             labels = as_labels(y)
@@ -38,7 +40,7 @@ class Rows:
             weights = np.asarray(weights, "float32")
             if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all():
                 raise ValueError("`sample_weight` must be one finite number of at least 0 per row.")
-        for name, values in (("y", labels), ("sample_weight", weights)):
+        for name, values in (("y", labels), ("y", targets), ("sample_weight", weights)):
             if values is not None and len(values) != len(x):
                 raise ValueError(
                     f"The lengths differ: x has {len(x)} rows, but {name} has {len(values)}."
@@ -62,7 +64,7 @@ class Stream:
     """A `tf.data.Dataset` or `keras.utils.PyDataset` of `x`, `(x, y)` or `(x, y, weights)`."""
 
     dataset: Any
-    may_be_targets: bool
+    y_holds: str
 
     @property
     def length(self) -> int:
@@ -76,7 +78,7 @@ class Stream:
             x, y, weights = keras.utils.unpack_x_y_sample_weight(batch)
             if y is not None and np.ndim(y) == 0:
                 raise ValueError("The data set yields single rows. Call `.batch(size)` on it.")
-            yield Rows.of(x, y, weights, self.may_be_targets)
+            yield Rows.of(x, y, weights, self.y_holds)
 
     def raw(self) -> Iterator[Any]:
         if isinstance(self.dataset, keras.utils.PyDataset):
@@ -91,7 +93,7 @@ def is_stream(x: Any) -> bool:
     return isinstance(x, keras.utils.PyDataset) or hasattr(x, "as_numpy_iterator")
 
 
-def open_source(x: Any, y: Any, weights: Any, may_be_targets: bool) -> Rows | Stream:
+def open_source(x: Any, y: Any, weights: Any, y_holds: str) -> Rows | Stream:
     """What a caller passed as data."""
     if isinstance(x, Iterator):
         raise ValueError(
@@ -99,10 +101,10 @@ def open_source(x: Any, y: Any, weights: Any, may_be_targets: bool) -> Rows | St
             "its scaling. Wrap it with `tf.data.Dataset.from_generator`, or pass arrays."
         )
     if not is_stream(x):
-        return Rows.of(x, y, weights, may_be_targets)
+        return Rows.of(x, y, weights, y_holds)
     if y is not None or weights is not None:
         raise ValueError("With a data set as `x`, labels and weights must come inside its batches.")
-    return Stream(x, may_be_targets)
+    return Stream(x, y_holds)
 
 
 def gather(batches: Iterable[Rows], values: int) -> Iterator[list[Rows]]:

@@ -26,8 +26,11 @@ class Trainer(keras.Model):
         survey: During `fit`, what is known of the training data.
     """
 
-    takes_targets = True
-    """Whether a `y` shaped like `x` is the target to reconstruct, rather than one-hot labels."""
+    y_holds = "either"
+    """One of "labels", "targets", or "either": targets if `y` is shaped like `x`, else labels."""
+
+    default_loss = "mse"
+    skips_unlabeled = False
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -39,7 +42,7 @@ class Trainer(keras.Model):
     def compile(
         self,
         optimizer: Any = None,
-        loss: Any = "mse",
+        loss: Any = None,
         *args: Any,
         tuned: bool = True,
         **kwargs: Any,
@@ -48,11 +51,11 @@ class Trainer(keras.Model):
 
         Args:
             optimizer: By default `aezoo.optimizers.CosineAdam`, scheduled from `fit`'s epochs.
-            loss: Compares the reconstruction with its target, in scaled units. `metrics` compare
-                it with the clean input, in the same units.
+            loss: An autoencoder's compares the reconstruction with its target, in scaled units,
+                by default as squared error. `metrics` compare it with the clean input.
             tuned: Whether to run many steps per call into TensorFlow where that is possible.
         """
-        per_row = loss if type(loss) is PerRow else PerRow(loss or "mse")
+        per_row = loss if type(loss) is PerRow else PerRow(loss or self.default_loss)
         super().compile(CosineAdam() if optimizer is None else optimizer, per_row, *args, **kwargs)
         self.loss = per_row.loss
         self.tuned = tuned
@@ -75,7 +78,7 @@ class Trainer(keras.Model):
 
     def adapt(self, x: Any, y: Any = None) -> None:
         """Builds the model and learns its scaling and classes, as the first `fit` would."""
-        Prepared(self, open_source(x, y, None, self.takes_targets), None, training=True)
+        Prepared(self, open_source(x, y, None, self.y_holds), None, training=True)
 
     def fit(
         self,
@@ -100,11 +103,11 @@ class Trainer(keras.Model):
         self._assert_compile_called("fit")
         check_count("epochs", epochs, minimum=0)
         batch_size = check_count("batch_size", 32 if batch_size is None else batch_size)
-        source = open_source(x, y, sample_weight, self.takes_targets)
+        source = open_source(x, y, sample_weight, self.y_holds)
         held_out = None
         if validation_data is not None:
             val_x, val_y, val_weights = keras.utils.unpack_x_y_sample_weight(validation_data)
-            held_out = open_source(val_x, val_y, val_weights, self.takes_targets)
+            held_out = open_source(val_x, val_y, val_weights, self.y_holds)
         elif validation_split:
             source, held_out = self._split(source, validation_split)
 
@@ -168,7 +171,7 @@ class Trainer(keras.Model):
         """Keras's `evaluate`. Targets are shifted among the given rows, in input space, so the
         loss depends on the weights and these rows alone, whatever refreshes have happened."""
         self._assert_compile_called("evaluate")
-        source = open_source(x, y, sample_weight, self.takes_targets)
+        source = open_source(x, y, sample_weight, self.y_holds)
         feed, _ = Prepared(self, source, steps, training=False).feed(batch_size or 32, False)
         callbacks = self._callback_list(callbacks, False, verbose, 1, feed.planned_steps)
         runner = self._runner("test")
@@ -188,7 +191,7 @@ class Trainer(keras.Model):
     ) -> Any:
         """One step, on targets shifted within the batch. Call `adapt` on all the data first."""
         self._assert_compile_called("train_on_batch")
-        rows = Rows.of(x, y, sample_weight, self.takes_targets)
+        rows = Rows.of(x, y, sample_weight, self.y_holds)
         prepared = Prepared(self, rows, None, training=True)
         if class_weight is not None:
             prepared.weigh_classes(class_weight)

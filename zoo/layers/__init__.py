@@ -1,20 +1,26 @@
 """Layers that the zoo's models are made of. Each also works in any other Keras model."""
 
+from aezoo.layers.bernoulli_sampling import BernoulliSampling
+from aezoo.layers.convolution import Conv2D, Conv2DTranspose
 from aezoo.layers.gaussian_noise import AdditiveGaussianNoise, MultiplicativeGaussianNoise
 from aezoo.layers.impulse_noise import MaskingNoise, SaltAndPepperNoise
 from aezoo.layers.kl_sparsity import KLSparsity
 from aezoo.layers.noise import Noise
 from aezoo.layers.prototypes import Prototypes
-from aezoo.layers.scaling import Scaling
+from aezoo.layers.scaling import NoScaling, Scaling
 from aezoo.layers.table_scaling import TableScaling
 from aezoo.layers.tied import TiedConvTranspose, TiedDense
 from aezoo.layers.translation_noise import TranslationNoise
 
 __all__ = [
     "AdditiveGaussianNoise",
+    "BernoulliSampling",
+    "Conv2D",
+    "Conv2DTranspose",
     "KLSparsity",
     "MaskingNoise",
     "MultiplicativeGaussianNoise",
+    "NoScaling",
     "Noise",
     "Prototypes",
     "SaltAndPepperNoise",

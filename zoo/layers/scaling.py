@@ -116,3 +116,11 @@ class Scaling(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         config = {"value_range": self.value_range, "per_channel": self.per_channel}
         return {**super().get_config(), **config}
+
+
+@keras.saving.register_keras_serializable("aezoo")
+class NoScaling(Scaling):
+    """Leaves values as they are, and learns only their range and variance."""
+
+    def learn(self, values: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.zeros(ends.shape[1]), np.ones(ends.shape[1])

@@ -2,14 +2,21 @@
 
 from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any
 
 import keras
 from keras import ops
 
-from aezoo.arguments import check_count, check_number
-from aezoo.layers import AdditiveGaussianNoise, KLSparsity, Scaling, TableScaling, TranslationNoise
-from aezoo.models.encoding_model import EncodingModel
+from aezoo.arguments import check_count, check_number, check_sizes
+from aezoo.layers import (
+    AdditiveGaussianNoise,
+    KLSparsity,
+    NoScaling,
+    Scaling,
+    TableScaling,
+    TranslationNoise,
+)
+from aezoo.models.decoding_model import DecodingModel
 from aezoo.models.networks import (
     Blueprint,
     default_filters,
@@ -17,6 +24,7 @@ from aezoo.models.networks import (
     fit_decoder,
     fit_encoder,
 )
+from aezoo.models.patches import Patches
 
 _RANGES = {
     **dict.fromkeys(["sigmoid", "hard_sigmoid", "relu", "relu6", "softplus"], (0.0, 1.0)),
@@ -25,7 +33,7 @@ _RANGES = {
 
 
 @keras.saving.register_keras_serializable("aezoo")
-class Autoencoder(EncodingModel):
+class Autoencoder(DecodingModel):
     """A denoising autoencoder for tables, images or sequences, in their own units.
 
     Args:
@@ -34,15 +42,17 @@ class Autoencoder(EncodingModel):
         filters: The filters of the convolutions before those; `()` for none. By default, images
             and sequences get convolutions unless `hidden_units` is given.
         kernel_sizes: One for each convolution. By default 3 for images and 5 for sequences.
+        patches: An `aezoo.Patches`, instead of all those layers. It sets the size of the code.
         activation: Of the hidden layers.
         code_activation: By default none, or sigmoid with `sparsity`.
         output_activation: Also sets the range that inputs are scaled to: [0, 1] for sigmoid and
             ReLU, [−1, 1] for tanh. With none, images span [0, 1] and all else is standardized.
+        rescale: Whether to scale the inputs at all.
         tied: Whether the decoder uses the encoder's kernels, transposed.
         weight_decay: Adds `weight_decay / 2 · Σ w²` over all kernels to the loss.
         noise: A layer, or a list of layers, that corrupts the scaled input in training. By
             default images move by up to 1/14 of their side and all else gets Gaussian noise.
-        sparsity: An `aezoo.layers.KLSparsity` on the code.
+        sparsity: An `aezoo.layers.KLSparsity` on the code; with `patches`, on each kernel.
         encoder: Your own Keras model or layer from scaled inputs to codes. The attribute
             `encoder` is always the whole way from raw features to codes.
         decoder: Your own, from codes to scaled inputs.
@@ -64,9 +74,11 @@ class Autoencoder(EncodingModel):
         filters: Sequence[int] | str = "auto",
         *,
         kernel_sizes: Sequence[int] | str = "auto",
+        patches: Patches | None = None,
         activation: Any = "relu",
         code_activation: Any = "auto",
         output_activation: Any = None,
+        rescale: bool = True,
         tied: bool = False,
         weight_decay: float = 0.0,
         noise: Any = "auto",
@@ -94,12 +106,20 @@ class Autoencoder(EncodingModel):
         self.hidden_units = _sizes("hidden_units", hidden_units)
         self.filters = _sizes("filters", filters)
         self.kernel_sizes = _sizes("kernel_sizes", kernel_sizes)
+        if not isinstance(patches, Patches | None):
+            raise ValueError(f"`patches` must be an `aezoo.Patches` or None. Received: {patches=}")
+        sized = {self.hidden_units, self.filters, self.kernel_sizes} != {"auto"}
+        if patches and (sized or tied or encoder is not None or decoder is not None):
+            raise ValueError(
+                "`patches` makes the whole encoder and decoder. Leave out `hidden_units`, "
+                "`filters`, `kernel_sizes`, `tied`, `encoder` and `decoder`."
+            )
         self.activation = keras.activations.get(activation)
         self.code_activation = keras.activations.get(code_activation)
         self.output_activation = keras.activations.get(
             output_activation or final_activation(decoder)
         )
-        self.tied = tied
+        self.patches, self.rescale, self.tied = patches, rescale, tied
         self.weight_decay = check_number("weight_decay", weight_decay)
         self.sparsity = sparsity
         # Kept out of Keras's tracking until `build_parts` puts them in their places.
@@ -126,24 +146,24 @@ class Autoencoder(EncodingModel):
 
     def build_parts(self) -> None:
         given = self._given
-        scaling = self._make_scaling()
+        scaling = self.make_scaling()
         shape = scaling.compute_output_shape((None, *self.feature_shape))[1:]
         blueprint = self._blueprint(shape)
-        if given.encoder is None:
+        encoder, decoder = self._own_networks(shape)
+        if encoder is None:
             network = blueprint.encoder(self.code_dim, self.code_activation)
             code_shape: tuple[int, ...] = (self.code_dim,)
         else:
-            network, code_shape = fit_encoder(given.encoder, shape)
+            network, code_shape = fit_encoder(encoder, shape)
             self.code_dim = network.output_shape[-1]
-        features = keras.Input(self.feature_shape, dtype="float32", name="features")
-        self.encoder = keras.Sequential([features, scaling, network], name="scaled_encoder")
-        self.encoder.autocast = False
-        if given.decoder is None:
+        self.assemble_encoder(scaling, network)
+        self._sparse_units = code_shape[-1] if self.patches else self.code_dim
+        if decoder is None:
             self.decoder_network = blueprint.decoder(
                 self.code_dim, self.output_activation, self.tied
             )
         else:
-            self.decoder_network = fit_decoder(given.decoder, code_shape, shape)
+            self.decoder_network = fit_decoder(decoder, code_shape, shape)
         self.noises = self._default_noises() if given.noise == "auto" else list(given.noises)
         for layer in self.noises:
             layer(keras.KerasTensor((None, *shape)))
@@ -155,7 +175,19 @@ class Autoencoder(EncodingModel):
             for name in terms and ["reconstruction", *terms]
         }
 
-    def _make_scaling(self) -> Scaling:
+    def _own_networks(self, shape: tuple[int, ...]) -> tuple[Any, Any]:
+        if self.patches is None:
+            return self._given.encoder, self._given.decoder
+        if self.kind != "image":
+            raise ValueError(f"`patches` are for images, but the input is read as a {self.kind}.")
+        activations = self.code_activation, self.output_activation
+        return self.patches.networks(shape, *activations, self.random_seed)
+
+    def make_scaling(self) -> Scaling:
+        if not self.rescale:
+            if self.schema and any(column.categories for column in self.schema.columns):
+                raise ValueError("A table with categories can't be read with `rescale=False`.")
+            return NoScaling(per_channel=self.kind == "table")
         value_range = _RANGES.get(getattr(self.output_activation, "__name__", ""))
         if self.kind == "table":
             columns = self.schema.columns if self.schema else ()
@@ -208,7 +240,7 @@ class Autoencoder(EncodingModel):
         """The value of each of `loss_terms` on a batch."""
         terms = {}
         if self.sparsity is not None:
-            terms["sparsity"] = self.sparsity.penalty(code)
+            terms["sparsity"] = self.sparsity.penalty(ops.reshape(code, (-1, self._sparse_units)))
         if self.weight_decay:
             kernels = [w for w in self.trainable_weights if w.name.endswith("kernel")]
             squares = sum(ops.sum(ops.square(ops.cast(w, "float32"))) for w in kernels)
@@ -248,9 +280,11 @@ class Autoencoder(EncodingModel):
             "hidden_units": serialize(self.hidden_units),
             "filters": serialize(self.filters),
             "kernel_sizes": serialize(self.kernel_sizes),
+            "patches": serialize(self.patches),
             "activation": keras.activations.serialize(self.activation),
             "code_activation": keras.activations.serialize(self.code_activation),
             "output_activation": keras.activations.serialize(self.output_activation),
+            "rescale": self.rescale,
             "tied": self.tied,
             "weight_decay": self.weight_decay,
             "noise": serialize(given.noise),
@@ -259,15 +293,6 @@ class Autoencoder(EncodingModel):
             "decoder": serialize(given.decoder),
         }
 
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        deserialize = keras.saving.deserialize_keras_object
-        return cls(**{name: deserialize(value) for name, value in config.items()})
-
 
 def _sizes(name: str, sizes: Any) -> Any:
-    if isinstance(sizes, str) and sizes == "auto":
-        return sizes
-    if isinstance(sizes, str) or not hasattr(sizes, "__iter__"):
-        raise ValueError(f"`{name}` must be a list of sizes, or 'auto'. Received: {name}={sizes!r}")
-    return tuple(check_count(name, size) for size in sizes)
+    return sizes if isinstance(sizes, str) and sizes == "auto" else check_sizes(name, sizes)

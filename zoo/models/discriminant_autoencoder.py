@@ -7,8 +7,7 @@ import numpy as np
 from keras import ops
 
 from aezoo.arguments import check_number
-from aezoo.fitting.survey import Survey
-from aezoo.labels import to_indices
+from aezoo.labels import check_several, to_indices
 from aezoo.layers import Prototypes
 from aezoo.losses import PrototypeLoss
 from aezoo.models.autoencoder import Autoencoder
@@ -39,7 +38,7 @@ class DiscriminantAutoencoder(Autoencoder):
     [0, 2]
     """
 
-    takes_targets = False
+    y_holds = "labels"
 
     def __init__(
         self,
@@ -61,30 +60,13 @@ class DiscriminantAutoencoder(Autoencoder):
         return ["prototype"] * bool(self.prototype_weight) + super().loss_terms()
 
     def set_classes(self, classes: np.ndarray | None) -> None:
-        if classes is None or len(classes) < 2:
-            found = (
-                "no labels"
-                if classes is None or not len(classes)
-                else f"only one class, {classes.tolist()[0]!r}"
-            )
-            raise ValueError(
-                f"A discriminant autoencoder needs labels of at least two classes, but found "
-                f"{found}. Pass the labels as `y`, or train a plain `Autoencoder`."
-            )
-        super().set_classes(classes)
+        otherwise = ", or train a plain `Autoencoder`"
+        super().set_classes(check_several(classes, "A discriminant autoencoder", otherwise))
 
-    def build_prototypes(self) -> None:
+    def build_for_classes(self) -> None:
         if self.classes_ is not None and not self.prototypes.built:
             self.prototypes.num_classes, self.prototypes.seed = len(self.classes_), self.random_seed
             self.prototypes.build((None, self.code_dim))
-
-    def learn_statistics(self, survey: Survey) -> None:
-        super().learn_statistics(survey)
-        self.build_prototypes()
-
-    def build_from_config(self, config: dict[str, Any]) -> None:
-        super().build_from_config(config)
-        self.build_prototypes()
 
     def supervision(self, labels: np.ndarray) -> dict[str, np.ndarray]:
         return {"label": labels}
@@ -99,10 +81,6 @@ class DiscriminantAutoencoder(Autoencoder):
     def save_own_variables(self, store: Any) -> None:
         self.settle()
         super().save_own_variables(store)
-
-    def load_own_variables(self, store: Any) -> None:
-        super().load_own_variables(store)
-        self.build_prototypes()
 
     def settle(self) -> None:
         """Without the prototype loss, each prototype becomes the mean code of its class."""

@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import keras
 import numpy as np
@@ -19,6 +19,7 @@ from aezoo.fitting.sources import Stream, is_stream
 from aezoo.fitting.survey import Survey
 from aezoo.fitting.trainer import Trainer
 from aezoo.inputs import RANKS, as_features, check_shape, check_values, resolve_kind
+from aezoo.presets.building import model_of
 from aezoo.tables import Schema, infer_schema
 
 FORMAT_VERSION = 1
@@ -28,17 +29,9 @@ _BATCH_VALUES = 2**18
 _STATISTICS_VALUES = 2**22
 
 
-class Novelty(NamedTuple):
-    """For each row: its mean squared reconstruction error in scaled units, and whether any of its
-    values lies outside the training range."""
-
-    score: Any
-    outside_range: Any
-
-
 class EncodingModel(Trainer):
     """The base of the zoo's models. A subclass's `build_parts` makes `encoder`, which takes raw
-    features through `scaling` and `encoder_network`, and `decoder_network`.
+    features through `scaling` and `encoder_network`.
 
     Attributes:
         kind: "table", "image" or "sequence".
@@ -84,6 +77,22 @@ class EncodingModel(Trainer):
 
     def build_parts(self) -> None:
         raise NotImplementedError
+
+    def assemble_encoder(self, scaling: Any, network: Any) -> None:
+        features = keras.Input(self.feature_shape, dtype="float32", name="features")
+        self.encoder = keras.Sequential([features, scaling, network], name="scaled_encoder")
+        self.encoder.autocast = False
+
+    def build_for_classes(self) -> None:
+        """Builds the layers that need the number of classes, which may be known only after
+        `build`. Keras takes no new layers then, so make them in the constructor."""
+
+    def twin(self, kind: Any, shape: tuple[int, ...], schema: Schema | None, seed: int) -> Self:
+        """A new model with the same layers, built for such rows, and untrained."""
+        twin = self.from_config(self.get_config())
+        twin.kind, twin.schema, twin.random_seed = kind, schema, seed
+        twin.build((None, *shape))
+        return twin
 
     def build(self, input_shape: Any) -> None:
         if not self.built:
@@ -131,9 +140,21 @@ class EncodingModel(Trainer):
             size = min(len(x), max(256, _STATISTICS_VALUES // math.prod(self.scaled_shape)))
             rows = np.random.default_rng(self.random_seed).choice(len(x), size, replace=False)
             self.scaling.adapt(x[np.sort(rows)], survey.extremes)
+        self.build_for_classes()
 
     def set_classes(self, classes: np.ndarray | None) -> None:
         self.classes_ = classes if classes is not None and len(classes) else None
+
+    def inputs_of(self, features: np.ndarray) -> np.ndarray:
+        """What a training step gets as "clean"."""
+        return self.in_batches(self.scaling, features)
+
+    def checked_targets(self, y: Any) -> np.ndarray:
+        return self.features(y, "y")
+
+    def targets_of(self, y: np.ndarray) -> np.ndarray:
+        """What a training step gets as "target", of checked targets."""
+        return self.inputs_of(y)
 
     def supervision(self, labels: np.ndarray) -> dict[str, np.ndarray]:
         """What `compute_loss` needs of the rows' class indices."""
@@ -172,7 +193,7 @@ class EncodingModel(Trainer):
             if not self.fitted:
                 raise ValueError("The model has not been trained yet. Call `fit` first.")
             functions[method] = _compiled(getattr(self, method), self.feature_shape)
-        parts = (rows.x for rows in Stream(x, True)) if is_stream(x) else [x]
+        parts = (rows.x for rows in Stream(x, "either")) if is_stream(x) else [x]
         answers = [self.in_batches(functions[method], self.features(p), batch_size) for p in parts]
         return answers[0] if len(answers) == 1 else np.concatenate(answers)
 
@@ -180,34 +201,12 @@ class EncodingModel(Trainer):
         """`encode` on a float32 tensor, without checks: what an export computes."""
         return ops.cast(self.encoder_network(self.scaling(features), training=False), "float32")
 
-    def novelty_of(self, features: Any) -> Any:
-        """`novelty(...).score` on a float32 tensor."""
-        clean = self.scaling(features)
-        rebuilt = self.decoder_network(self.encoder_network(clean, training=False), training=False)
-        errors = ops.square(ops.cast(rebuilt, "float32") - clean)
-        return ops.mean(errors, axis=tuple(range(1, len(errors.shape))))
-
-    def outside_range_of(self, features: Any) -> Any:
-        """`novelty(...).outside_range` on a float32 tensor."""
-        return self.scaling.outside(features)
-
     def encode(self, x: Any, batch_size: int | None = None) -> np.ndarray:
         """The `(n, code_dim)` codes of an array, a data frame or a batched data set."""
         return self._answer("code_of", x, batch_size)
 
-    def decode(self, codes: Any) -> np.ndarray:
-        """What codes reconstruct to, in the input's shape and units."""
-        codes = check_shape(as_features(codes), self.encoder_network.output_shape[1:], "codes")
-        return self.in_batches(lambda c: self.scaling.invert(self.decoder_network(c)), codes, 1024)
-
-    def novelty(self, x: Any, batch_size: int | None = None) -> Novelty:
-        """How unlike the training data each row is."""
-        return Novelty(
-            *(self._answer(m, x, batch_size) for m in ("novelty_of", "outside_range_of"))
-        )
-
     def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
-        """Keras's `predict`: reconstructions, in the input's shape and units."""
+        """Keras's `predict`, which also takes data frames."""
         if is_stream(x) or self.kind is None:
             return super().predict(x, batch_size, *args, **kwargs)
         return super().predict(self.features(x), batch_size or 256, *args, **kwargs)
@@ -237,6 +236,23 @@ class EncodingModel(Trainer):
         config = {"name": self.name, "trainable": self.trainable, "dtype": self.dtype_policy.name}
         return {**config, "input_kind": self.input_kind, "seed": self.seed}
 
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        deserialize = keras.saving.deserialize_keras_object
+        return cls(**{name: deserialize(value) for name, value in config.items()})
+
+    @classmethod
+    def from_preset(cls, preset: Any, load_weights: bool = True, **overrides: Any) -> Self:
+        """The compiled model of a preset's name, a settings file or a run folder.
+
+        A preset's epochs, refreshes and stages are for `FeatureExtractor(preset=...)` to follow.
+
+        Args:
+            load_weights: Whether a run folder gives its trained model, or only its settings.
+            **overrides: Arguments of the model, instead of the preset's.
+        """
+        return model_of(cls, preset, load_weights, overrides)
+
     def get_build_config(self) -> dict[str, Any] | None:
         if not self.built:
             return None
@@ -251,7 +267,7 @@ class EncodingModel(Trainer):
 
     def _network_layers(self) -> list[Any]:
         """Each layer before those that it holds."""
-        return [*self.encoder._flatten_layers(), *self.decoder_network._flatten_layers()]
+        return self.encoder._flatten_layers()
 
     def _meaning(self) -> dict[str, Any]:
         """What the weights' rows and columns stand for."""
@@ -274,6 +290,7 @@ class EncodingModel(Trainer):
     def load_own_variables(self, store: Any) -> None:
         if self.built:
             self._take_meaning(json.loads(np.asarray(store["meaning"]).tobytes()))
+            self.build_for_classes()
 
     def build_from_config(self, config: dict[str, Any]) -> None:
         if config["format_version"] > FORMAT_VERSION:
@@ -286,6 +303,7 @@ class EncodingModel(Trainer):
         self.build((None, *config["feature_shape"]))
         for layer, trainable in zip(self._network_layers(), config["trainable"], strict=True):
             layer.trainable = trainable
+        self.build_for_classes()
 
 
 def _compiled(function: Callable, shape: tuple[int, ...]) -> Callable:

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from keras import layers
 
-from aezoo.layers import TiedConvTranspose, TiedDense
+from aezoo.layers import Conv2D, TiedConvTranspose, TiedDense
 
 _DENSE_DECODER_VALUES = 4096
 """Up to this many values per row, a dense decoder is faster than transposed convolutions."""
@@ -53,7 +53,7 @@ class Blueprint:
             stack.append(layers.Reshape((*sides, math.prod(self.shape[rank:]))))
             for filters, size in zip(self.filters, self.kernel_sizes, strict=True):
                 strides = tuple(1 + (side > _SMALLEST_SIDE[self.kind]) for side in sides)
-                convolution = layers.Conv2D if rank == 2 else layers.Conv1D
+                convolution = Conv2D if rank == 2 else layers.Conv1D
                 self._convolutions.append(
                     convolution(filters, size, strides, "same", **self._weights(self.activation))
                 )

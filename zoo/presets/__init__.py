@@ -1,24 +1,5 @@
-"""Named settings, as JSON files in this folder.
+"""Named settings: the JSON files in this folder, a file of your own, or a run folder's."""
 
-A preset may hold `model` (arguments of the model), `epochs`, `batch_size` and `learning_rate`,
-beside a `description`. What it leaves out is picked from the data.
-"""
+from aezoo.presets.loading import load_preset, preset_names
 
-import json
-from importlib.resources import files
-from typing import Any
-
-from aezoo.arguments import check_choice
-
-
-def preset_names() -> list[str]:
-    names = (entry.name for entry in files(__name__).iterdir())
-    return sorted(name.removesuffix(".json") for name in names if name.endswith(".json"))
-
-
-def load_preset(name: str | None) -> dict[str, Any]:
-    """The settings of a preset. `None` has none."""
-    if name is None:
-        return {}
-    check_choice("preset", name, preset_names())
-    return json.loads(files(__name__).joinpath(f"{name}.json").read_text("utf-8"))
+__all__ = ["load_preset", "preset_names"]

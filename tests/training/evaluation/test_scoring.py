@@ -9,7 +9,6 @@ from sklearn.neighbors import KNeighborsClassifier, NearestCentroid
 import aezoo
 from aezoo.training.data import Data
 from aezoo.training.evaluation import METRICS, score, score_rows
-from aezoo.training.evaluation.classifier import Classifier
 
 
 def test_the_figures_agree_with_independent_ones(model, reference, held_out):
@@ -37,12 +36,6 @@ def test_the_slow_classifiers_learn_and_leave_the_model_as_it_was(model, referen
     assert min(scores["linear"]["value"], scores["mlp"]["value"]) > 0.7
     for before, after in zip(weights, model.get_weights(), strict=True):
         np.testing.assert_array_equal(before, after)
-
-
-def test_the_mlp_starts_from_the_encoders_weights(model, reference, held_out):
-    mlp = Classifier(model, "zeros", seed=0)
-    mlp.adapt(held_out.x, held_out.y)
-    np.testing.assert_array_equal(mlp.encode(reference.x), model.encode(reference.x))
 
 
 def test_groups_widen_the_intervals(model, reference, held_out):

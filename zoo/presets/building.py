@@ -1,0 +1,104 @@
+"""The objects that a preset's settings describe."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+
+import aezoo
+from aezoo.arguments import check_choice
+from aezoo.presets.loading import load_preset, run_of
+from aezoo.stored import read_model
+
+_NEED_LABELS = ("shift", "prototype_weight")
+
+
+def build_object(value: Any) -> Any:
+    """`value` with each `{"class_name": ..., "config": ...}` in it made into that object.
+
+    The names are aezoo's public ones, or as Keras serializes them.
+    """
+    if isinstance(value, list):
+        return [build_object(each) for each in value]
+    if not isinstance(value, Mapping):
+        return value
+    name = value.get("class_name")
+    if name is None:
+        return {key: build_object(each) for key, each in value.items()}
+    if name == "__tuple__" or "module" in value:
+        return keras.saving.deserialize_keras_object(value, safe_mode=True)
+    homes = (aezoo, aezoo.layers, aezoo.losses, aezoo.shifts, aezoo.optimizers)
+    for home in (*homes, keras.optimizers, keras.losses):
+        found = getattr(home, str(name), None)
+        if isinstance(found, type) and hasattr(found, "get_config"):
+            return _make(found, build_object(value.get("config", {})))
+    raise ValueError(
+        f"The settings name the class {name!r}, which is none of aezoo's models, layers, losses or "
+        "shifts, and no Keras loss or optimizer."
+    )
+
+
+def _make(kind: type, arguments: dict[str, Any]) -> Any:
+    try:
+        return kind(**arguments)
+    except TypeError as error:
+        raise ValueError(f"The settings don't fit `{kind.__name__}`: {error}") from error
+
+
+def build_model(settings: Mapping[str, Any], kind: Any, labeled: bool, **overrides: Any) -> Any:
+    """The untrained model of a preset, of the class that the preset names, or else of `kind`.
+
+    Args:
+        labeled: If not, a discriminant autoencoder becomes a plain one.
+    """
+    models = {
+        name: getattr(aezoo, name) for name in ("Autoencoder", "DiscriminantAutoencoder", "RBM")
+    }
+    if "class" in settings:
+        kind = models[check_choice("class", settings["class"], models)]
+    arguments = build_object(dict(settings.get("model", {}))) | overrides
+    if kind is aezoo.DiscriminantAutoencoder and not labeled:
+        kind = aezoo.Autoencoder
+    if kind is aezoo.Autoencoder and not labeled:
+        arguments = {k: v for k, v in arguments.items() if k not in _NEED_LABELS}
+    return _make(kind, arguments)
+
+
+def build_classifier(settings: Mapping[str, Any], encoder: Any) -> Any:
+    """The classifier of a preset, on `encoder`."""
+    stage = settings.get("classifier", {})
+    names = ("hidden_units", "activation", "freeze", "noisy")
+    return aezoo.Classifier(encoder, **{name: stage[name] for name in names if name in stage})
+
+
+def compile_arguments(stage: Mapping[str, Any]) -> dict[str, Any]:
+    """A new optimizer, and the loss, for `compile`."""
+    optimizer = build_object(stage.get("optimizer", {"class_name": "CosineAdam"}))
+    optimizer = keras.optimizers.get(optimizer)
+    if "learning_rate" in stage:
+        optimizer.learning_rate = stage["learning_rate"]
+    return {"optimizer": optimizer, "loss": build_object(stage.get("loss"))}
+
+
+def model_of(kind: Any, preset: Any, load_weights: bool, overrides: dict[str, Any]) -> Any:
+    """`kind.from_preset`."""
+    if load_weights and (run := run_of(preset)):
+        if overrides:
+            raise ValueError(
+                f"A trained model's `{next(iter(overrides))}` is fixed. Pass `load_weights=False` "
+                "for a new model with the run's settings."
+            )
+        model = read_model(run / "model.keras")
+    else:
+        settings = load_preset(preset)
+        if issubclass(kind, aezoo.Classifier):
+            encoder = build_model(settings, aezoo.Autoencoder, False, **overrides)
+            model, settings = build_classifier(settings, encoder), settings.get("classifier", {})
+        else:
+            labeled = "class" in settings or issubclass(kind, aezoo.DiscriminantAutoencoder)
+            model = build_model(settings, kind, labeled, **overrides)
+        model.compile(**compile_arguments(settings))
+    if not isinstance(model, kind):
+        name = type(model).__name__
+        raise ValueError(f"{preset} is for `{name}`. Call `aezoo.{name}.from_preset`.")
+    return model
