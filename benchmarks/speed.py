@@ -39,11 +39,11 @@ def ours(hidden: int) -> keras.Model:
     )
 
 
-def epoch_times(model: keras.Model, x: np.ndarray, batch_size: int, epochs: int) -> Any:
+def epoch_times(model: keras.Model, x: np.ndarray, y: Any, batch_size: int, epochs: int) -> Any:
     """From one epoch's end to the next one's, so that all that `fit` does per epoch counts."""
     ends: list[float] = []
     clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
-    model.fit(x, x, batch_size, epochs + 1, verbose=0, callbacks=[clock])
+    model.fit(x, y, batch_size, epochs + 1, verbose=0, callbacks=[clock])
     return np.diff(ends) * 1000
 
 
@@ -55,11 +55,12 @@ def main() -> None:
     pixels = load("mnist", options.data).x_train.reshape(-1, 784).astype("float32") / 255
     print("| Rows | Hidden | Batch | Stock Keras | aezoo | Ratio |\n" + "| --- " * 6 + "|")
     for rows, hidden, batch_size, epochs in WORKLOADS:
+        x = pixels[:rows]
         models = [stock(hidden), ours(hidden)]
         for model in models:
             model.compile("adam", "mse")
         turns = [
-            [epoch_times(model, pixels[:rows], batch_size, epochs) for model in models]
+            [epoch_times(model, x, x, batch_size, epochs) for model in models]
             for _ in range(options.turns)
         ]
         theirs, mine = np.median(turns, axis=(0, 2))

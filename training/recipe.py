@@ -5,7 +5,7 @@ from typing import Any
 
 from aezoo.arguments import check_choice
 from aezoo.models import Classifier
-from aezoo.presets.building import build_classifier, compile_arguments
+from aezoo.presets.building import build_classifier, compile_arguments, make_checked
 from aezoo.training import pretraining
 from aezoo.training.plan import Plan
 from aezoo.training.refresh_targets import RefreshTargets
@@ -35,10 +35,7 @@ def refreshing(model: Any, settings: Mapping[str, Any], plan: Plan) -> list[Refr
     arguments = _refresh(settings, plan) if "refresh" in settings else {"at": plan.refreshes}
     if model.shift is None or not any(arguments.values()):
         return []
-    try:
-        return [RefreshTargets(**arguments)]
-    except TypeError as error:
-        raise ValueError(f"The settings don't fit `RefreshTargets`: {error}") from error
+    return [make_checked(RefreshTargets, arguments)]
 
 
 def _refresh(settings: Mapping[str, Any], plan: Plan) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
 from aezoo.labels import UNLABELED, find_classes, to_indices
+from aezoo.models.networks import copy_weights
 from aezoo.presets import load_preset
 from aezoo.training.data import Data
 
@@ -54,8 +55,8 @@ def successor(previous: Any, data: Data, seed: int) -> Any:
         layout["classes"] = find_classes(np.array([*old, *found], object)).tolist()
     model = type(previous).from_config({**previous.get_config(), "seed": seed})
     model.build_from_config(layout)
-    model.encoder.set_weights(previous.encoder.get_weights())
-    model.decoder_network.set_weights(previous.decoder_network.get_weights())
+    copy_weights(previous.encoder, model.encoder)
+    copy_weights(previous.decoder_network, model.decoder_network)
     if hasattr(model, "prototypes"):
         points = model.prototypes.points.numpy()
         kept = to_indices(np.array(old, object), model.classes_)

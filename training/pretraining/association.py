@@ -1,62 +1,27 @@
-"""The small network that a stage of pretraining trains, and how long it trains."""
+"""The small networks that bidirectional pretraining is made of."""
 
 import math
-import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import keras
 import numpy as np
+from sklearn.neighbors import NearestNeighbors
 
-from aezoo.arguments import check_count, check_number
-from aezoo.layers import NoScaling
+from aezoo.layers import AdditiveGaussianNoise, NoScaling
+from aezoo.layers.scaling import MAX_DEVIATIONS
 from aezoo.models.encoding_model import EncodingModel
-from aezoo.optimizers import CosineAdam
 from aezoo.training.pretraining.links import Link, Weights
+from aezoo.training.pretraining.schedule import Schedule
 
-STEPS = 1000
-WIDE = 64
-NOISE = 0.0
-RATE = 1e-2
+_RATE = 1e-2
+_STEPS = 500
+_WIDE = 64
+"""Wider inputs are shrunk to this many units' length, so that one rate suits any width."""
 
-
-@dataclass
-class Schedule:
-    """How each stage trains. What is `None` follows from the number of rows.
-
-    Attributes:
-        histories: Each stage's logs by epoch, as they come.
-    """
-
-    epochs: int | None
-    batch_size: int | None
-    learning_rate: float | None
-    seed: int | None
-    verbose: Any
-    callbacks: Sequence[Any]
-    histories: list[dict[str, list[float]]] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        for name, least in (("epochs", 1), ("batch_size", 1), ("seed", 0)):
-            if getattr(self, name) is not None:
-                check_count(name, getattr(self, name), least)
-        if self.learning_rate is not None:
-            check_number("learning_rate", self.learning_rate)
-        # Python's generator, as Keras uses it, so that `set_random_seed` holds here too.
-        self._seeds = np.random.default_rng(
-            random.getrandbits(31) if self.seed is None else self.seed
-        )
-
-    def next_seed(self) -> int:
-        return int(self._seeds.integers(2**31))
-
-    def run(self, stage: Any, x: np.ndarray, y: Any, loss: Any, rate: float) -> None:
-        batch_size = self.batch_size or min(128, max(32, 2 ** round(math.log2(math.sqrt(len(x))))))
-        epochs = self.epochs or int(np.clip(STEPS / math.ceil(len(x) / batch_size), 10, 500))
-        stage.compile(CosineAdam(self.learning_rate or rate, kernel_decay=0), loss)
-        history = stage.fit(x, y, batch_size, epochs, self.verbose, list(self.callbacks))
-        self.histories.append(history.history)
+_ALIKE = 3
+_NOISE_PER_GAP = 0.8
+"""The noise's length, as a share of the mean distance from a row to the nearest other one."""
 
 
 class Association(EncodingModel):
@@ -64,9 +29,10 @@ class Association(EncodingModel):
 
     y_holds = "targets"
 
-    def __init__(self, links: Sequence[Link], seed: int) -> None:
+    def __init__(self, links: Sequence[Link], noise: float, seed: int) -> None:
         super().__init__(input_kind="table", seed=seed)
         self._layout.links = links
+        self.noise = AdditiveGaussianNoise(noise, self.random_seed)
 
     def build_parts(self) -> None:
         stack = [
@@ -74,7 +40,7 @@ class Association(EncodingModel):
                 link.units,
                 link.activation,
                 link.use_bias,
-                keras.initializers.GlorotUniform((self.random_seed + index) % 2**31),
+                keras.initializers.Orthogonal(seed=(self.random_seed + index) % 2**31),
             )
             for index, link in enumerate(self._layout.links)
         ]
@@ -88,14 +54,10 @@ class Association(EncodingModel):
         return features
 
     def call(self, inputs: Any, training: bool = False) -> Any:
-        v = inputs["clean"]
-        for i, layer in enumerate(self.encoder_network.layers):
-            if i and NOISE:
-                import tensorflow as tf
-
-                v = v + NOISE * tf.random.normal(tf.shape(v))
-            v = layer(v)
-        return v
+        values = inputs["clean"]
+        if self.noise.stddev:
+            values = self.noise(values, training=training)
+        return self.encoder_network(values)
 
     def compute_loss(
         self,
@@ -111,34 +73,56 @@ class Association(EncodingModel):
 def associate(
     links: Sequence[Link], inputs: np.ndarray, targets: np.ndarray | None, schedule: Schedule
 ) -> list[Weights]:
-    """Weights with which `links` lead from `inputs` to `targets`, or back to the inputs.
+    """Weights with which `links` lead from `inputs` to `targets`. Without targets they lead back
+    to the inputs as training saw them, so that only the first layer is of use.
 
     Training sees the inputs centered and scaled, and so the targets of a linear last layer, which
-    keeps sigmoids from saturating. Both changes are then folded into the weights.
+    keeps sigmoids from saturating. Both changes are then folded into the weights. Noise
+    that about bridges the gaps between the rows keeps it from learning them by heart.
     """
     center = inputs.mean(axis=0) * links[0].use_bias
-    x = inputs - center
-    gain = min(1, math.sqrt(WIDE / x.shape[1])) / (math.sqrt(np.square(x).mean()) or 1)
-    x *= gain
+    gain = min(1, math.sqrt(_WIDE / inputs.shape[1])) * _gains(inputs - center)
+    x = (inputs - center) * gain
     loss, offset, spread = _loss_for(links[-1], targets), np.float32(0), np.float32(1)
-    if targets is None:
-        offset, spread = center, np.float32(1 / gain)
-    elif links[-1].activation is keras.activations.linear:
+    if targets is not None and links[-1].activation is keras.activations.linear:
         offset = targets.mean(axis=0) * links[-1].use_bias
         spread = np.sqrt(np.square(targets - offset).mean(axis=0))
         targets = (targets - offset) / np.where(spread > 0, spread, 1)
-    stage = Association(links, schedule.next_seed())
-    schedule.run(stage, x, x if targets is None else targets, loss, RATE)
+    seed = schedule.next_seed()
+    stage = Association(links, _NOISE_PER_GAP * _gap(x, seed) / math.sqrt(x.shape[1]), seed)
+    schedule.run(stage, x, x if targets is None else targets, loss, _RATE, _STEPS)
 
     trained = zip(links, stage.encoder_network.layers, strict=True)
     weights = [
         Link(link.units, use_bias=link.use_bias, layer=layer).read() for link, layer in trained
     ]
     kernel, bias = weights[0]
-    weights[0] = kernel * gain, bias - gain * center @ kernel
+    weights[0] = kernel * gain[:, None], bias - (gain * center) @ kernel
     kernel, bias = weights[-1]
     weights[-1] = kernel * spread, bias * spread + offset
     return weights
+
+
+def _gains(centered: np.ndarray) -> np.ndarray:
+    """One factor for all columns that spread about alike, which keeps the distances between rows.
+    A column in other units is brought near the rest, and a constant one gets 0."""
+    deviations = np.sqrt(np.square(centered).mean(axis=0))
+    spreads = np.maximum(deviations, np.abs(centered).max(axis=0) / MAX_DEVIATIONS)
+    varies = np.ptp(centered, axis=0) > 0
+    if not varies.any():
+        return np.zeros_like(spreads)
+    units = np.clip(np.median(spreads[varies]), spreads / _ALIKE, spreads * _ALIKE)
+    gains = varies / np.where(varies, units, 1)
+    return (gains / np.sqrt(np.square(deviations * gains).mean())).astype("float32")
+
+
+def _gap(x: np.ndarray, seed: int) -> float:
+    """The mean distance from a row to the nearest other one, for a sample of the rows."""
+    if len(x) < 2:
+        return 0.0
+    rows = np.random.default_rng(seed).choice(len(x), min(len(x), 128), replace=False)
+    search = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(x)
+    return float(search.kneighbors(x[rows])[0][:, 1].mean())
 
 
 def _loss_for(link: Link, targets: np.ndarray | None) -> str:

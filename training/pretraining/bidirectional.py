@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import keras
 import numpy as np
 
-from aezoo.training.pretraining.association import Schedule, associate
+from aezoo.training.pretraining.association import associate
 from aezoo.training.pretraining.links import Link, Weights
+from aezoo.training.pretraining.schedule import Schedule
 from aezoo.training.pretraining.stages import Stage, check_stages, train_stage
 from aezoo.training.pretraining.supervised import read_supervised
 
@@ -37,7 +39,7 @@ def pretrain_bidirectional(
         model: A Keras model of `Dense` layers, or an `aezoo.Classifier` on a dense encoder.
         x: What `model.fit` will get.
         targets: One-hot, binary or real-valued rows, or class indices. For a `Classifier`, labels.
-        epochs: Of each stage. By default enough for about 1000 steps, from 10 to 500. Long
+        epochs: Of each stage. By default enough for about 500 steps, from 10 to 500. Long
             pretraining can harm generalization.
         batch_size: By default from 32 to 128, by the number of rows.
         learning_rate: The peak rate of `CosineAdam` in each stage.
@@ -64,9 +66,12 @@ def pretrain_bidirectional(
     last: list[Weights] = []
     for index in reversed(range(stop, len(links))):
         encoder = replace(links[index - 1], use_bias=True, layer=None)
-        encoding, decoding = associate([encoder, links[index]], wanted, wanted, schedule)
+        source = wanted
+        if links[index].activation is keras.activations.linear:  # in any units, each counts alike
+            source = wanted / np.where(np.ptp(wanted, axis=0) > 0, wanted.std(axis=0), 1)
+        encoding, decoding = associate([encoder, links[index]], source, wanted, schedule)
         last.insert(0, decoding)
-        wanted = encoder.apply(encoding, wanted)
+        wanted = encoder.apply(encoding, source)
     weights += associate(links[start:stop], inputs[known], wanted, schedule)
     for link, found in zip(links, weights + last, strict=True):
         link.write(found)

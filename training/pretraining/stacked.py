@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from aezoo.models import Autoencoder
-from aezoo.training.pretraining.association import Schedule
 from aezoo.training.pretraining.bidirectional import pretrain_forward
 from aezoo.training.pretraining.links import Link, find_links, leaves
-from aezoo.training.pretraining.stages import RATE, Stage, check_stages, train_stage
+from aezoo.training.pretraining.schedule import Schedule
+from aezoo.training.pretraining.stages import RATE, STEPS, Stage, check_stages, train_stage
 
 
 def pretrain_greedy(
@@ -37,6 +37,7 @@ def pretrain_greedy(
         stages: One for all layers of the encoder, or a list with one for each. A stage is
             "plain", "denoising", "sparse", "discriminant" or "rbm", or a dictionary with that as
             "kind" beside arguments of its model: `{"kind": "rbm", "gibbs_steps": 3}`.
+        epochs: Of each stage. By default enough for about 2000 steps, from 10 to 500.
         seed: By default the model's.
 
     The other arguments, and the result, are as in `pretrain_bidirectional`.
@@ -146,7 +147,7 @@ def _train_together(
     twins = list(zip(find_links(chain, tied=True)[1], (*there, *reversed(back)), strict=True))
     for twin, link in twins:
         twin.write(link.read())
-    schedule.run(shallow, inputs, None, "mse", RATE)
+    schedule.run(shallow, inputs, None, "mse", RATE, STEPS)
     for twin, link in twins:
         link.write(twin.read())
     return shallow.encode(inputs)

@@ -10,8 +10,8 @@ from aezoo.arguments import check_choice
 from aezoo.layers import AdditiveGaussianNoise, KLSparsity, MaskingNoise, TiedDense
 from aezoo.models import RBM, Autoencoder, DiscriminantAutoencoder
 from aezoo.presets.building import build_object
-from aezoo.training.pretraining.association import Schedule
 from aezoo.training.pretraining.links import Link, Weights, find_links, leaves
+from aezoo.training.pretraining.schedule import Schedule
 
 KINDS = ("plain", "denoising", "sparse", "discriminant", "rbm")
 
@@ -19,6 +19,7 @@ Stage = str | Mapping[str, Any]
 """One of `KINDS`, or a dictionary with that as "kind" beside further arguments of its model."""
 
 RATE = 3e-3
+STEPS = 2000
 
 
 def check_stages(
@@ -86,7 +87,7 @@ def train_stage(
             **defaults | arguments,
             **shared,
         )
-    schedule.run(model, inputs, labels if kind == "discriminant" else None, "mse", RATE)
+    schedule.run(model, inputs, labels if kind == "discriminant" else None, "mse", RATE, STEPS)
     chain = [*leaves(model.encoder_network), *leaves(model.decoder_network)]
     there, again = find_links(chain, tied=True)[1]
     return there.read(), again.read()

@@ -57,7 +57,11 @@ class TiedDense(_Tied):
     """
 
     def transposed(self, inputs: Any) -> Any:
-        return ops.matmul(inputs, ops.transpose(self.tied_to.kernel))
+        kernel = self.tied_to.kernel
+        if len(inputs.shape) != 2:
+            return ops.matmul(inputs, ops.transpose(kernel))
+        # Transposing the batch instead spares a copy of the kernel and of its gradient.
+        return ops.transpose(ops.matmul(kernel, ops.transpose(inputs)))
 
 
 @keras.saving.register_keras_serializable("aezoo")

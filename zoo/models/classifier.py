@@ -12,7 +12,7 @@ from aezoo.arguments import check_sizes
 from aezoo.labels import check_several
 from aezoo.layers import NoScaling
 from aezoo.models.encoding_model import EncodingModel
-from aezoo.models.networks import fit_encoder
+from aezoo.models.networks import copy_weights, fit_encoder
 
 
 @keras.saving.register_keras_serializable("aezoo")
@@ -98,12 +98,12 @@ class Classifier(EncodingModel):
             if self.noisy and not self.freeze:
                 self.noises = list(twin.noises)
             if original.built:
-                self.encoder.set_weights(original.encoder.get_weights())
+                copy_weights(original.encoder, self.encoder)
         else:
             copy = keras.models.clone_model(keras.Sequential([original]), recursive=True)
             network, _ = fit_encoder(copy, self.feature_shape)
             if original.built:
-                network.set_weights(original.get_weights())
+                copy_weights(original, network)
             self.assemble_encoder(NoScaling(per_channel=False), network)
         self.encoder_network.trainable = self.encoder_network.trainable and not self.freeze
         self.code_dim = self.encoder_network.output_shape[-1]

@@ -129,6 +129,14 @@ def fit_decoder(
     return network
 
 
+def copy_weights(source: Any, target: Any) -> None:
+    """`set_weights` alone leaves a `Normalization` layer computing with its old statistics."""
+    target.set_weights(source.get_weights())
+    for layer in target._flatten_layers():
+        if isinstance(layer, layers.Normalization):
+            layer.finalize_state()
+
+
 def final_activation(network: Any) -> Any:
     """The activation of the last layer in a user's network that has one."""
     for layer in reversed(getattr(network, "layers", [])):

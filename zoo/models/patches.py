@@ -61,9 +61,14 @@ class Patches:
         encoder = [
             layers.Reshape((*sides, channels)),
             *[layers.ZeroPadding2D(margins)] * any(excess),
-            Conv2D(kernels, self.size, stride, kernel_initializer=starts[0]),
-            *[layers.MaxPooling2D(self.pool)] * (self.pool > 1),
-            layers.Activation(code_activation),
+            Conv2D(
+                kernels,
+                self.size,
+                stride,
+                pool=self.pool,
+                activation=code_activation,
+                kernel_initializer=starts[0],
+            ),
         ]
         decoder = [
             Conv2DTranspose(channels, reach, step, kernel_initializer=starts[1]),

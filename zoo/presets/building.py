@@ -1,6 +1,6 @@
 """The objects that a preset's settings describe."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import keras
@@ -26,19 +26,22 @@ def build_object(value: Any) -> Any:
     if name is None:
         return {key: build_object(each) for key, each in value.items()}
     if name == "__tuple__" or "module" in value:
-        return keras.saving.deserialize_keras_object(value, safe_mode=True)
+        return make_checked(
+            keras.saving.deserialize_keras_object, {"config": value, "safe_mode": True}
+        )
     homes = (aezoo, aezoo.layers, aezoo.losses, aezoo.shifts, aezoo.optimizers)
     for home in (*homes, keras.optimizers, keras.losses):
         found = getattr(home, str(name), None)
         if isinstance(found, type) and hasattr(found, "get_config"):
-            return _make(found, build_object(value.get("config", {})))
+            return make_checked(found, build_object(value.get("config", {})))
     raise ValueError(
         f"The settings name the class {name!r}, which is none of aezoo's models, layers, losses or "
         "shifts, and no Keras loss or optimizer."
     )
 
 
-def _make(kind: type, arguments: dict[str, Any]) -> Any:
+def make_checked(kind: Callable, arguments: Any) -> Any:
+    """`kind(**arguments)`, where the arguments come from a user's settings."""
     try:
         return kind(**arguments)
     except TypeError as error:
@@ -61,7 +64,7 @@ def build_model(settings: Mapping[str, Any], kind: Any, labeled: bool, **overrid
         kind = aezoo.Autoencoder
     if kind is aezoo.Autoencoder and not labeled:
         arguments = {k: v for k, v in arguments.items() if k not in _NEED_LABELS}
-    return _make(kind, arguments)
+    return make_checked(kind, arguments)
 
 
 def build_classifier(settings: Mapping[str, Any], encoder: Any) -> Any:

@@ -78,7 +78,7 @@ def _settings_of_run(manifest: dict[str, Any]) -> dict[str, Any]:
         return settings["recipe"]
     # Format 1 had one kind of training, and recorded only the model and the plan.
     model = {k: v for k, v in settings["model"].items() if k not in ("name", "seed")}
-    return {"model": model, **{name: settings[name] for name in _SCHEDULE}}
+    return {"model": model, **{name: settings[name] for name in _SCHEDULE if name in settings}}
 
 
 def _checked(settings: Any, keys: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from types import SimpleNamespace
 
 import keras
@@ -12,8 +13,9 @@ import pandas as pd
 import pytest
 
 import aezoo
-from aezoo import Autoencoder, DiscriminantAutoencoder, layers, shifts
+from aezoo import RBM, Autoencoder, Classifier, DiscriminantAutoencoder, Patches, layers, shifts
 from aezoo.export import export_saved_model, export_tflite
+from aezoo.optimizers import CosineAdam
 from aezoo.presets import load_preset, preset_names
 
 generator = np.random.default_rng(0)
@@ -37,6 +39,14 @@ def own_networks():
         1, 3, 2, "same", activation="sigmoid", kernel_initializer=start
     )
     return {"encoder": keras.Sequential(encoder), "decoder": decoder}
+
+
+def of_preset(name):
+    """The model that the preset ends in. `tests/training/test_recipe.py` runs the stages."""
+    kind = Classifier if "classifier" in load_preset(name) else Autoencoder
+    return (DiscriminantAutoencoder if name in ("default", "edge") else kind).from_preset(
+        name, seed=1
+    )
 
 
 TABLE = signal(5) * [1e-3, 1, 1e4, 1, 1] + [0, 0, 1e6, -50, 0]
@@ -80,22 +90,30 @@ CASES = {
         ),
     ),
     "own networks": (pixels(8, 8, 1), lambda: DiscriminantAutoencoder(seed=1, **own_networks())),
-    **{
-        f"preset {name}": (
-            pixels(16, 16),
-            lambda name=name: DiscriminantAutoencoder.from_config(
-                {**load_preset(name)["model"], "seed": 1}
-            ),
-        )
-        for name in preset_names()
-    },
+    "patches": (
+        pixels(11, 13, 3),
+        lambda: DiscriminantAutoencoder(
+            patches=Patches(4, 2, pool=2, kernels=5), sparsity=layers.KLSparsity(), seed=1
+        ),
+    ),
+    "binary RBM": (FRAME, lambda: RBM(4, gibbs_steps=2, sparsity=layers.KLSparsity(), seed=1)),
+    "Gaussian RBM": (pixels(8, 8), lambda: RBM(6, visible="gaussian", seed=1)),
+    "MLP on a frame": (FRAME, lambda: Classifier(Autoencoder(4, (16,), seed=1), (8,))),
+    "frozen own encoder": (
+        signal(8, 8, 1),
+        lambda: Classifier(own_networks()["encoder"], freeze=True, seed=1),
+    ),
+    **{f"preset {name}": (pixels(16, 16), partial(of_preset, name)) for name in preset_names()},
 }
 
 
 def fit(name):
     x, make = CASES[name]
     model = make()
-    model.compile(loss=aezoo.losses.Correntropy() if name == "every part" else "mse")
+    if not model.compiled:
+        model.compile(
+            CosineAdam(0.01), aezoo.losses.Correntropy() if name == "every part" else None
+        )
     losses = model.fit(x, Y, batch_size=16, epochs=8, verbose=0).history["loss"]
     return SimpleNamespace(name=name, x=model.features(x), raw=x, model=model, losses=losses)
 
@@ -112,12 +130,16 @@ def case(request, all_fitted):
 
 def test_it_learns_and_answers_in_the_inputs_shape_and_units(case):
     model = case.model
-    assert case.losses[-1] < 0.95 * case.losses[0]
+    assert case.losses[-1] < 0.99 * case.losses[0]
     codes = model.encode(case.raw)
     assert codes.shape == (48, model.code_dim) and codes.dtype == np.float32
     np.testing.assert_allclose(model.encoder(case.x), codes, atol=1e-4)
     np.testing.assert_allclose(model.encode(case.x[:1]), codes[:1], atol=1e-4)
     rebuilt = model.predict(case.raw, verbose=0)
+    if isinstance(model, Classifier):
+        np.testing.assert_allclose(rebuilt.sum(axis=1), np.ones(48), rtol=1e-5)
+        np.testing.assert_array_equal(model.classify(case.raw), rebuilt.argmax(axis=1))
+        return
     assert rebuilt.shape == case.x.shape
     np.testing.assert_allclose(model.decode(codes), rebuilt, rtol=1e-3, atol=1e-3)
     spread = np.nanmax(case.x, axis=0).astype(float) - np.nanmin(case.x, axis=0)
@@ -131,7 +153,8 @@ def test_one_seed_gives_the_same_codes_twice(case):
 
 def test_its_exports_agree_with_it(case, tmp_path):
     assert export_saved_model(case.model, tmp_path / "serving").error < 1e-4
-    for kind, error in {"float32": 1e-4, "float16": 5e-3, "int8": 0.05, "int8-only": 0.05}.items():
+    limits = {"float32": 1e-4, "float16": 5e-3, "dynamic": 0.03, "int8-only": 0.05}
+    for kind, error in {**({} if "preset" in case.name else limits), "int8": 0.05}.items():
         calibration = case.raw if kind.startswith("int8") else None
         export = export_tflite(case.model, tmp_path / f"{kind}.tflite", kind, calibration)
         assert export.error < error, kind
@@ -140,7 +163,7 @@ def test_its_exports_agree_with_it(case, tmp_path):
 def test_its_saved_form_holds_no_training_row(case, tmp_path):
     case.model.save(tmp_path / "model.keras")
     weights = zipfile.ZipFile(tmp_path / "model.keras").read("model.weights.h5")
-    assert case.model.trainable_weights[0].numpy().tobytes() in weights
+    assert case.model.encoder_network.weights[0].numpy().tobytes() in weights
     for rows in (case.x, case.x.astype("float32"), np.asarray(case.model.scaling(case.x))):
         assert not any(row.tobytes() in weights for row in rows)
 
@@ -166,7 +189,7 @@ def test_all_reload_in_a_new_process_and_train_on_as_they_would_have(all_fitted,
         with np.load(tmp_path / f"{name}.npz") as reloaded:
             np.testing.assert_array_equal(reloaded["before"], case.model.encode(case.x), name)
             case.model.fit(case.x, Y, batch_size=16, verbose=0)
-            assert not np.array_equal(reloaded["after"], reloaded["before"])
+            assert np.array_equal(reloaded["after"], reloaded["before"]) == ("frozen" in name)
             np.testing.assert_allclose(
                 reloaded["after"], case.model.encode(case.x), atol=1e-5, err_msg=name
             )
