@@ -18,17 +18,26 @@ from typing import Any
 
 import numpy as np
 
-PACKAGES = {"ivis": "ivis", "umap": "umap-learn"}
+PACKAGES = {
+    **dict.fromkeys(["pca", "lda", "nca"], "scikit-learn"),
+    **dict.fromkeys(["umap", "parametric_umap"], "umap-learn"),
+    "ivis": "ivis",
+}
+NCA_ROWS = 2000
+"""NCA holds several matrices of rows × rows, so it learns from a sample of this size."""
+
 TIME_LIMIT = 610
 """Seconds: ten minutes of work, and some to start up."""
 
 
-def run_peer(name: str, dataset: Any, code_dim: int, python: str = sys.executable) -> dict:
+def run_peer(
+    name: str, dataset: Any, code_dim: int, python: str = sys.executable, seed: int = 0
+) -> dict:
     """The peer's 5-NN accuracy, its times and its version, on a `Dataset` of arrays."""
     with tempfile.TemporaryDirectory() as folder:
         job = Path(folder) / "job.npz"
         np.savez(job, **dataset._asdict())
-        command = [python, __file__, name, str(job), str(code_dim)]
+        command = [python, __file__, name, str(job), str(code_dim), str(seed)]
         done = subprocess.run(command, capture_output=True, text=True, timeout=TIME_LIMIT)
         if done.returncode:
             raise RuntimeError(f"{name} failed under {python}:\n{done.stderr[-2000:]}")
@@ -41,7 +50,32 @@ def _seconds(function: Any, *arguments: Any) -> float:
     return time.perf_counter() - began
 
 
-def _measure(name: str, job: Path, code_dim: int) -> dict:
+def _make(name: str, code_dim: int, shape: tuple[int, ...], classes: int, seed: int) -> Any:
+    """UMAP gets no seed, which would confine it to one thread."""
+    np.random.seed(seed)
+    if name == "ivis":
+        from ivis import Ivis
+
+        return Ivis(
+            embedding_dims=code_dim,
+            k=min(150, shape[0] // 2),
+            batch_size=min(128, shape[0]),
+            verbose=0,
+        )
+    if "umap" in name:
+        import umap
+
+        return (umap.UMAP if name == "umap" else umap.ParametricUMAP)(n_components=code_dim)
+    from sklearn import decomposition, discriminant_analysis, neighbors
+
+    size = min(code_dim, *shape)
+    if name == "lda":
+        return discriminant_analysis.LinearDiscriminantAnalysis(n_components=min(size, classes - 1))
+    kind = decomposition.PCA if name == "pca" else neighbors.NeighborhoodComponentsAnalysis
+    return kind(size, random_state=seed)
+
+
+def _measure(name: str, job: Path, code_dim: int, seed: int) -> dict:
     from sklearn.neighbors import KNeighborsClassifier
     from sklearn.preprocessing import StandardScaler
 
@@ -52,15 +86,9 @@ def _measure(name: str, job: Path, code_dim: int) -> dict:
     else:
         train, test = map(StandardScaler().fit(parts[0]).transform, parts)
     classes, labels = np.unique(data["y_train"], return_inverse=True)
-    if name == "ivis":
-        from ivis import Ivis
-
-        peer = Ivis(embedding_dims=code_dim, verbose=0)
-    else:
-        from umap import UMAP
-
-        peer = UMAP(n_components=code_dim)
-    fit_seconds = _seconds(peer.fit, train, labels)
+    peer = _make(name, code_dim, train.shape, len(classes), seed)
+    rows = np.random.permutation(len(train))[:NCA_ROWS] if name == "nca" else slice(None)
+    fit_seconds = _seconds(peer.fit, train[rows], labels[rows])
     search = KNeighborsClassifier(5).fit(peer.transform(train), classes[labels])
     accuracy = search.score(peer.transform(test), data["y_test"])
     return {
@@ -74,5 +102,5 @@ def _measure(name: str, job: Path, code_dim: int) -> dict:
 
 
 if __name__ == "__main__":
-    result = _measure(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]))
+    result = _measure(sys.argv[1], Path(sys.argv[2]), *map(int, sys.argv[3:]))
     Path(sys.argv[2]).with_suffix(".json").write_text(json.dumps(result))

@@ -55,11 +55,17 @@ class Results:
             if cut_short:
                 path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
 
+    def _key(self, experiment: str, settings: Settings, seed: int) -> Settings:
+        return {"experiment": experiment, "settings": settings, "seed": seed, "quick": self._quick}
+
+    def __contains__(self, key: tuple[str, Settings, int]) -> bool:
+        return json.dumps(self._key(*key), sort_keys=True) in self._known
+
     def get(
         self, experiment: str, settings: Settings, seed: int, compute: Callable[[], Any]
     ) -> Any:
         """The stored result, or else that of `compute()`. It and `settings` must suit JSON."""
-        key = {"experiment": experiment, "settings": settings, "seed": seed, "quick": self._quick}
+        key = self._key(experiment, settings, seed)
         name = json.dumps(key, sort_keys=True)
         if name not in self._known:
             line = json.dumps({"key": key, "result": compute()}, default=lambda v: v.tolist())

@@ -34,6 +34,9 @@ def train(
     preset: Annotated[
         str | None, typer.Option(help="A name from `aezoo presets`, a settings file or a run.")
     ] = None,
+    effort: Annotated[
+        str, typer.Option(help="fast, standard or best: time against quality.")
+    ] = "standard",
     epochs: Annotated[int | None, typer.Option(min=1, help="By default from the data.")] = None,
     seed: app.Seed = 0,
     from_run: Annotated[
@@ -61,6 +64,7 @@ def train(
             no_group=no_group,
             input_kind=input_kind,
             preset=preset,
+            effort=effort,
             epochs=epochs,
             seed=seed,
             from_run=from_run,

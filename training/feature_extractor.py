@@ -1,25 +1,32 @@
 """The zoo as a scikit-learn transformer."""
 
 import math
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
 
-from aezoo.arguments import check_count
+from aezoo.arguments import check_choice, check_count
+from aezoo.fitting.passes import DivergenceError
 from aezoo.fitting.sources import Rows
 from aezoo.inputs import resolve_kind
+from aezoo.labels import UNLABELED, find_classes, to_indices
 from aezoo.models import DiscriminantAutoencoder
 from aezoo.presets import load_preset
 from aezoo.presets.building import build_model, compile_arguments
 from aezoo.tables import Schema, from_features
 from aezoo.training.data import find_groups
-from aezoo.training.plan import Plan, make_plan
-from aezoo.training.recipe import last_stage, lead_up, planned, refreshing
+from aezoo.training.plan import EFFORTS, Plan, make_plan
+from aezoo.training.recipe import last_stage, lead_up, planned, refreshing, warm_up
+from aezoo.training.refresh_targets import RefreshTargets
+from aezoo.training.search import has_choices, search
 from aezoo.training.splits import holdout
 
+_MOST_SCORED = 5000
 _CONTINUATION_RATE = 0.3
 """A continuation's peak learning rate, as a share of the first one."""
 
@@ -38,6 +45,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         input_kind: "table", "image" or "sequence". By default it follows from the shape.
         preset: Settings to follow instead: a name that `aezoo presets` lists, a JSON file, a run
             folder or a dictionary. `epochs` and `batch_size` overrule those of its last stage.
+        effort: "fast" trains a quarter of the epochs. "best" first tries 16 settings on
+            validation rows, and then trains twice the epochs with the best of them.
         validation_fraction: The share of rows to hold out for the validation curves in
             `history_`. A short continuation then learns from them too.
         verbose: As in Keras's `fit`.
@@ -48,6 +57,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         model_: The trained Keras model.
         plan_: The epochs, the batch size and the learning rate that were used.
         refreshes_: The numbers of epochs after which the targets were refreshed.
+        settings_: The preset, with what the search chose. `trials_` holds what it tried.
         history_: Each logged quantity by epoch, without the continuation.
 
     >>> from sklearn.datasets import load_wine
@@ -64,6 +74,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         batch_size: int | None = None,
         input_kind: str = "auto",
         preset: Any = None,
+        effort: str = "standard",
         validation_fraction: float = 0.0,
         verbose: int = 0,
         random_state: Any = None,
@@ -73,6 +84,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.batch_size = batch_size
         self.input_kind = input_kind
         self.preset = preset
+        self.effort = effort
         self.validation_fraction = validation_fraction
         self.verbose = verbose
         self.random_state = random_state
@@ -108,29 +120,40 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         rows = Rows.of(self._checked(X, reset=True), y, None, "labels")
         settings = load_preset(self.preset)
         seed = self._seed()
+        check_choice("effort", self.effort, EFFORTS)
         training = rows
         if self.validation_fraction and validation_data is None:
-            if groups is None and isinstance(rows.x, pd.DataFrame):
-                groups = find_groups(rows.x, labels=rows.labels)[0]
-            strata = np.zeros(len(rows), int) if y is None else rows.labels
-            held = holdout(strata, self.validation_fraction, groups, seed)
-            if held.any():
-                training, part = (rows.take(np.flatnonzero(mask)) for mask in (~held, held))
-                validation_data = (part.x, part.labels)
+            training, validation_data = _held_out(rows, self.validation_fraction, groups, seed)
 
         kind = resolve_kind(self.input_kind, rows.x.shape[1:], getattr(rows.x, "dtype", None))
         plan = make_plan(len(training), math.prod(rows.x.shape[1:]), kind)
-        self.plan_ = self._overruled(planned(plan, last_stage(settings)))
+        self.trials_: list[dict[str, Any]] = []
+        if self.effort == "best" and start is None and y is not None and has_choices(settings):
+            parts = (training, validation_data)
+            if validation_data is None:
+                parts = _held_out(rows, min(0.25, _MOST_SCORED / len(rows)), groups, seed)
+            if parts[1] is not None:
+                hits = partial(self._hits, *parts, schema, seed, stage_callbacks)
+                found = search(settings, kind, rows.x.shape[1:], plan.learning_rate, hits, seed)
+                settings, self.trials_ = found
+        self.settings_ = settings
+        self.plan_ = self._overruled(plan, last_stage(settings))
         model, rate = start, self.plan_.learning_rate
+        watching = {"verbose": self.verbose, "callbacks": stage_callbacks}
         if model is None:
             model = self._new_model(settings, y is not None, seed)
             model.schema = schema
-            watching = {"verbose": self.verbose, "callbacks": stage_callbacks}
             model = lead_up(model, settings, plan, training.x, training.labels, **watching)
         elif model.fitted:
             rate *= _CONTINUATION_RATE
         model.compile(**compile_arguments({**last_stage(settings), "learning_rate": rate}))
         refresh = refreshing(model, settings, self.plan_)
+        if (
+            start is None
+            and "refresh" not in settings
+            and warm_up(model, training, self.plan_.epochs / plan.epochs, **watching)
+        ):
+            refresh = [RefreshTargets(at=[0, *self.plan_.refreshes])]
         self.refreshes_ = [at for each in refresh for at in each.epochs(self.plan_.epochs)]
         self.history_ = model.fit(
             training.x,
@@ -151,13 +174,18 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.model_.optimizer.learning_rate = _CONTINUATION_RATE * self.plan_.learning_rate
         features = self.model_.features(self._checked(X, reset=False))
         self.model_.scaling.cover(features)
+        callbacks = list(callbacks)
+        if "doubt" in self.history_:  # the raw labels would undo what the refreshes inferred
+            doubt = self.history_["doubt"][-1]
+            if doubt or (to_indices(y, self.model_.classes_) == UNLABELED).any():
+                callbacks.append(RefreshTargets(at=[0], doubt=doubt))
         self.model_.fit(
             features,
             y,
             self.plan_.batch_size,
             self.plan_.continuation_epochs,
             self.verbose,
-            list(callbacks),
+            callbacks,
         )
         return self
 
@@ -208,12 +236,36 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         if self.input_kind != "auto":
             arguments["input_kind"] = self.input_kind
         if self.code_dim is not None:
-            if settings.get("model", {}).get("patches"):
-                raise ValueError("The preset's patches set the size of the code. Leave that out.")
             arguments["code_dim"] = self.code_dim
         return build_model(settings, DiscriminantAutoencoder, labeled, **arguments)
 
-    def _overruled(self, plan: Plan) -> Plan:
+    def _hits(
+        self,
+        training: Rows,
+        validation: tuple[Any, Any],
+        schema: Schema | None,
+        seed: int,
+        callbacks: Any,
+        settings: dict[str, Any],
+    ) -> np.ndarray:
+        """Which labeled validation rows 5-NN gets right, after a standard run with `settings`."""
+        plain = {"effort": "standard", "validation_fraction": 0.0, "verbose": 0}
+        trial = clone(self).set_params(preset=settings, random_state=seed, **plain)
+        classes = find_classes(training.labels)
+        known, truth = (to_indices(y, classes, True) for y in (training.labels, validation[1]))
+        stored, asked = known != UNLABELED, truth != UNLABELED
+        try:
+            trial.fit(training.x, training.labels, schema=schema, callbacks=callbacks)
+        except DivergenceError:
+            return np.zeros(asked.sum(), bool)
+        codes, queries = (trial.model_.encode(x) for x in (training.x, validation[0]))
+        voters = KNeighborsClassifier(min(5, stored.sum())).fit(codes[stored], known[stored])
+        return (voters.predict(queries) == truth)[asked]
+
+    def _overruled(self, plan: Plan, stage: Any) -> Plan:
+        """The rule's plan, after the preset, the effort and the caller have each had their say."""
+        plan = planned(plan, stage)
+        plan = plan._replace(epochs=math.ceil(plan.epochs * EFFORTS[self.effort]))
         given = {name: getattr(self, name) for name in ("epochs", "batch_size")}
         return planned(plan, {k: check_count(k, v) for k, v in given.items() if v is not None})
 
@@ -226,3 +278,15 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         tags.input_tags.three_d_array = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def _held_out(rows: Rows, share: float, groups: Any, seed: int) -> tuple[Rows, Any]:
+    """The rows to train on, and `(x, labels)` of the others, or `None` if none can be spared."""
+    if groups is None and isinstance(rows.x, pd.DataFrame):
+        groups = find_groups(rows.x, labels=rows.labels)[0]
+    strata = np.zeros(len(rows), int) if rows.labels is None else rows.labels
+    held = holdout(strata, share, groups, seed)
+    if not held.any():
+        return rows, None
+    training, part = (rows.take(np.flatnonzero(mask)) for mask in (~held, held))
+    return training, (part.x, part.labels)

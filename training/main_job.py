@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from aezoo import DivergenceError, __version__
-from aezoo.arguments import check_count
+from aezoo.arguments import check_choice, check_count
 from aezoo.files import PathLike, clear_the_way, new_file
 from aezoo.fitting.anchor import Anchor
 from aezoo.presets import load_preset
@@ -18,6 +18,7 @@ from aezoo.training.checkpoint import Checkpoint
 from aezoo.training.data import fingerprint, read_data
 from aezoo.training.evaluation import score
 from aezoo.training.feature_extractor import FeatureExtractor
+from aezoo.training.plan import EFFORTS
 from aezoo.training.preparation import Parts, prepare
 from aezoo.training.recipe import as_followed
 from aezoo.training.report import write_report
@@ -38,6 +39,7 @@ def train(
     no_group: bool = False,
     input_kind: str = "auto",
     preset: Any = None,
+    effort: str = "standard",
     epochs: int | None = None,
     seed: int = 0,
     from_run: PathLike | None = None,
@@ -87,6 +89,7 @@ def train(
         epochs=epochs if epochs is None else check_count("epochs", epochs),
         input_kind=input_kind,
         preset=settings,
+        effort=check_choice("effort", effort, EFFORTS),
         random_state=seed,
     )
     known = earlier.manifest["data"]["fingerprints"] if earlier else []
@@ -107,6 +110,12 @@ def train(
     seconds = time.perf_counter() - began
     model = extractor.model_
     refreshes = extractor.refreshes_
+    if doubt := checkpoint.history.get("doubt", [0])[-1]:
+        line = (
+            f"About {doubt:.0%} of the labels disagree with their neighbors, and counted for less."
+        )
+        parts.notes.append(line)
+        tell(line)
 
     def take_in_held_out_rows() -> float:
         if len(parts.training) == len(whole):
@@ -151,13 +160,20 @@ def train(
 
         tell("Exporting, and checking the exports.")
         metrics |= {"training_seconds": seconds, "history": checkpoint.history}
+        if extractor.trials_:
+            metrics["trials"] = extractor.trials_
         used = {
             "code_dim": model.code_dim,
             "preset": Path(preset).name if isinstance(preset, str | Path) else None,
+            "effort": effort,
             "refreshes": refreshes,
             **extractor.plan_._asdict(),
             "model": model.get_config(),
-            "recipe": as_followed(settings, model, extractor.plan_),
+            "recipe": as_followed(
+                load_preset(earlier and earlier.path.resolve()) | extractor.settings_,
+                model,
+                extractor.plan_,
+            ),
         }
         source = {"name": Path(whole.source).name, "rows": len(whole)}
         manifest = {

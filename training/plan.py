@@ -20,6 +20,10 @@ class Plan(NamedTuple):
         return max(1, self.epochs // 6)
 
 
+EFFORTS = {"fast": 0.25, "standard": 1.0, "best": 2.0}
+"""Each one's epochs, as a multiple of the standard ones."""
+
+
 def make_plan(rows: int, features: int, kind: str) -> Plan:
     """Epochs fall as a power of the number of rows, and the batch grows as its square root.
 

@@ -1,13 +1,18 @@
 """A preset's stages: pretraining, the autoencoder's own training, and a classifier on it."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Mapping
 from typing import Any
 
-from aezoo.arguments import check_choice
+import numpy as np
+
+from aezoo.arguments import check_choice, check_count
+from aezoo.fitting.sources import Rows
+from aezoo.labels import UNLABELED, find_classes, to_indices
 from aezoo.models import Classifier
 from aezoo.presets.building import build_classifier, compile_arguments, make_checked
 from aezoo.training import pretraining
-from aezoo.training.plan import Plan
+from aezoo.training.plan import Plan, make_plan
 from aezoo.training.refresh_targets import RefreshTargets
 
 _METHODS: dict[str, Any] = {
@@ -18,6 +23,8 @@ _METHODS: dict[str, Any] = {
     "forward": pretraining.pretrain_forward,
 }
 _FOR_CLASSIFIERS = ("bidirectional", "forward")
+_TIMING = ("every", "at", "unshifted_epochs")
+_FEW_LABELS = 0.25
 
 
 def last_stage(settings: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -32,22 +39,24 @@ def planned(plan: Plan, stage: Mapping[str, Any]) -> Plan:
 
 def refreshing(model: Any, settings: Mapping[str, Any], plan: Plan) -> list[RefreshTargets]:
     """The callback that refreshes the targets of `model`, if any does."""
-    arguments = _refresh(settings, plan) if "refresh" in settings else {"at": plan.refreshes}
-    if model.shift is None or not any(arguments.values()):
+    stated = _refresh(settings, plan) if "refresh" in settings else {}
+    timing = {name: stated[name] for name in _TIMING if name in stated} or {"at": plan.refreshes}
+    if model.shift is None or settings.get("refresh") == {} or not any(timing.values()):
         return []
-    return [make_checked(RefreshTargets, arguments)]
+    return [make_checked(RefreshTargets, {**stated, **timing})]
 
 
 def _refresh(settings: Mapping[str, Any], plan: Plan) -> dict[str, Any]:
     """With other epochs than the preset's, its refreshes keep their places in the run."""
 
     def scale(epochs: Any) -> Any:
-        if isinstance(epochs, Sequence):
+        if isinstance(epochs, list):
             return list(map(scale, epochs))
-        return epochs and max(1, round(epochs * plan.epochs / settings.get("epochs", plan.epochs)))
+        return check_count("refresh", epochs, minimum=0) and max(
+            1, round(epochs * plan.epochs / settings.get("epochs", plan.epochs))
+        )
 
-    timed = ("every", "at", "unshifted_epochs")
-    return {k: scale(v) if k in timed else v for k, v in settings["refresh"].items()}
+    return {k: scale(v) if k in _TIMING else v for k, v in settings["refresh"].items()}
 
 
 def as_followed(settings: Mapping[str, Any], model: Any, plan: Plan) -> dict[str, Any]:
@@ -94,3 +103,21 @@ def lead_up(
         callbacks = [*refreshing(model, settings, own), *watching["callbacks"]]
         model.fit(x, y, own.batch_size, own.epochs, watching["verbose"], callbacks)
     return build_classifier(settings, model)
+
+
+def warm_up(model: Any, rows: Rows, share: float, **watching: Any) -> bool:
+    """Where few rows have labels, trains the compiled `model` on those alone, and says so.
+
+    Among all the rows they would come up too seldom to shape the codes that labels spread through.
+    `share` scales the epochs that the plan gives so few rows.
+    """
+    if model.shift is None or not model.prototype_weight:
+        return False
+    labeled = np.flatnonzero(to_indices(rows.labels, find_classes(rows.labels)) != UNLABELED)
+    if len(labeled) > _FEW_LABELS * len(rows):
+        return False
+    model.adapt(rows.x, rows.labels)
+    plan = make_plan(len(labeled), math.prod(model.feature_shape), model.kind)
+    few = rows.take(labeled)
+    model.fit(few.x, few.labels, plan.batch_size, math.ceil(share * plan.epochs), **watching)
+    return True

@@ -56,6 +56,11 @@ def _check_asked(model: Any, asked: Sequence[str]) -> None:
             "The 'class' signature needs a model that classifies, but this is a plain "
             f"{type(model).__name__}. Leave it out, or train a `DiscriminantAutoencoder`."
         )
+    if {"reconstruction", "novelty"} & set(asked) and not hasattr(model, "decode"):
+        raise ValueError(
+            "The 'reconstruction' and 'novelty' signatures need a decoder, but a "
+            f"{type(model).__name__} has none. Leave them out."
+        )
     if "columns" in asked and not model.schema:
         raise ValueError(
             "The 'columns' signature needs named columns, but this model was trained on an "

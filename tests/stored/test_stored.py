@@ -30,3 +30,13 @@ def test_a_stored_run_answers_as_it_did_and_trains_on(folder):
     steps = int(model.optimizer.iterations)
     model.fit(x, expected["classes"], batch_size=len(x), verbose=0)
     assert int(model.optimizer.iterations) == steps + 1 > 1
+
+
+def test_weights_of_format_1_load_into_a_new_model_with_the_same_arguments():
+    folder = Path(__file__).parent / "format-1" / "table"
+    old, expected = load_run(folder).model, np.load(folder / "expected.npz")
+    model = type(old).from_config(old.get_config())
+    model.schema = old.schema
+    model.adapt(expected["x"], np.resize(old.classes_, len(expected["x"])))
+    model.load_weights(folder / "model.keras")
+    np.testing.assert_allclose(model.encode(expected["x"]), expected["codes"], atol=1e-5)

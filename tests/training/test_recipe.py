@@ -56,6 +56,13 @@ def test_a_papers_refreshes_keep_their_places_in_fewer_epochs():
     ]
 
 
+def test_a_retrained_run_keeps_the_settings_of_its_network(tmp_path):
+    settings = {"class": "RBM", "model": {"gibbs_steps": 2}, "epochs": 2}
+    first = train(X, tmp_path / "first", preset=settings)
+    second = load_preset(train(X, tmp_path / "second", from_run=first.path, epochs=2).path)
+    assert (second["class"], second["model"]["gibbs_steps"]) == ("RBM", 2)
+
+
 def test_the_command_line_lists_presets_and_trains_from_a_file_and_from_a_run(tmp_path):
     def run(*arguments):
         command = [sys.executable, "-m", "aezoo_cli.main", *arguments]
@@ -92,6 +99,7 @@ def test_the_command_line_lists_presets_and_trains_from_a_file_and_from_a_run(tm
         ({"preset": {"pretraining": {"method": "bidirectional"}}}, Y, "needs a `classifier`"),
         ({"preset": {"pretraining": {}}}, Y, "`pretraining.method` must be one of"),
         ({"preset": {"refresh": {"evry": 2}}}, Y, "evry"),
+        ({"preset": {"refresh": {"every": "5"}}}, Y, "`refresh` must be a whole number"),
     ],
 )
 def test_refusals(arguments, y, message):

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from aezoo.layers import Noise, TiedDense
+from aezoo.layers import BatchNorm, Noise, TiedDense
 
 Weights = tuple[np.ndarray, np.ndarray]
 """A kernel and a bias."""
@@ -80,6 +80,11 @@ def find_links(chain: Sequence[Any], tied: bool = False) -> tuple[list[Any], lis
             preparing.append(layer)
         elif links and isinstance(layer, _ACTIVATING):
             links[-1] = replace(links[-1], activation=_after(links[-1].activation, layer))
+        elif isinstance(layer, BatchNorm):
+            raise ValueError(
+                f"Pretraining needs a stack of `Dense` layers, but {named} is none. Give the "
+                "model `hidden_units`, and leave out `normalize`."
+            )
         elif not isinstance(layer, _PASSING):
             raise ValueError(
                 f"Pretraining needs a stack of `Dense` layers, but {named} is none. Activations, "

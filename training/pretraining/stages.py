@@ -66,6 +66,11 @@ def train_stage(
     shared = {"rescale": False, "input_kind": "table", "seed": schedule.next_seed()}
     if kind == "rbm":
         visible = "binary" if output is keras.activations.sigmoid else "gaussian"
+        if unit_range and visible == "gaussian" and "visible" not in arguments:
+            raise ValueError(
+                "Inputs from 0 to 1 need a binary RBM. Make the model with "
+                "output_activation='sigmoid'."
+            )
         model: Any = RBM(link.units, **{"visible": visible, **arguments}, **shared)
     else:
         defaults: dict[str, Any] = {"noise": None}

@@ -30,9 +30,8 @@ class Table:
         """The scaled inputs ("clean"), and "label", "target" and "weight" where there are any."""
         if self._targets is not None and self._version != self._targets.version:
             self._columns.pop("target", None)
-            self._columns["target"], self._problematic = self._targets(
-                self._columns["clean"], self._columns["label"]
-            )
+            self._columns |= self._targets(self._columns["clean"], self._columns["label"])
+            self._problematic = self._columns.pop("problematic")
             self._version = self._targets.version
         return self._columns
 

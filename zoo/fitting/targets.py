@@ -1,11 +1,14 @@
 """The shifted targets of one `fit`, and their refresh."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import keras
 import numpy as np
 
+from aezoo.fitting.beliefs import Beliefs, as_beliefs
+from aezoo.labels import UNLABELED
 from aezoo.shifts import Samples, Shift
 
 REFRESH_MODES = ("codes", "reconstructions", "thesis")
@@ -22,6 +25,7 @@ class Targets:
         version: Changes whenever targets computed earlier go out of date.
         problematic_only: Whether only the problematic rows are to be trained on.
         count_problematic: Whether to find the problematic rows even if nothing else needs them.
+        doubt: The share of labels that the refreshes so far estimate to be wrong.
     """
 
     def __init__(self, shift: Shift, clean: np.ndarray, labels: np.ndarray, seed: int) -> None:
@@ -29,6 +33,7 @@ class Targets:
         self.shift, self.seed = shift, seed
         self.version = 0
         self.count_problematic = False
+        self.doubt = 0.0
         self._clean, self._labels = clean, labels
         self._replace(_as_they_are)
 
@@ -37,6 +42,8 @@ class Targets:
     ) -> None:
         self._view, self._refreshes, self.problematic_only = view, refreshes, problematic_only
         self._state = None
+        self._beliefs: Beliefs | None = None
+        self._sample: Samples | None = None
         self._found = self._seen = 0
         self.version += 1
 
@@ -44,46 +51,65 @@ class Targets:
         """Makes the targets the inputs themselves, until the next refresh."""
         self._replace(None)
 
-    def refresh(self, model: Any, mode: str, refreshes: int, problematic_only: bool) -> None:
+    def refresh(
+        self, model: Any, mode: str, refreshes: int, problematic_only: bool, infer_labels: bool
+    ) -> None:
         """Finds everything anew in the output of `model`, as its weights are now."""
         self._replace(_through(model, mode), refreshes, problematic_only)
+        if infer_labels:
+            codes, classes = self._viewed_sample().positions, len(model.classes_)
+            self._beliefs = Beliefs.of(codes, self._labels, classes, self.doubt, self.seed)
+            self.doubt = self._beliefs.doubt if self._beliefs else 0.0
+
+    def _viewed_sample(self) -> Samples:
+        if self._sample is None:
+            self._sample = (self._view or _as_they_are)(self._clean, self._labels)
+        return self._sample
 
     @property
     def problematic_share(self) -> float:
         """The share of problematic rows among the labeled ones shifted since the last refresh."""
         return self._found / max(self._seen, 1)
 
-    def __call__(self, clean: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The targets of some rows, and which of them are problematic."""
-        problematic = np.zeros(len(clean), bool)
-        view = self._view or _as_they_are
-        if self._view is None and not self.count_problematic:
-            return clean, problematic
+    def __call__(self, clean: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+        """For some rows: their "target", whether they are "problematic", and their beliefs."""
+        columns = {"target": clean, "problematic": np.zeros(len(clean), bool), **as_beliefs(labels)}
+        known = self._labels != UNLABELED
+        if not known.any() or (self._view is None and not self.count_problematic):
+            return columns
+        sample = self._viewed_sample()
         if self._state is None:
-            known = self._labels >= 0
-            if not known.any():
-                return clean, problematic
-            self._samples = view(
-                self._clean if known.all() else self._clean[known], self._labels[known]
-            )
-            self._state = self.shift.prepare(self._samples, self._refreshes, self.seed)
+            reference = sample if known.all() else sample.take(known)
+            self._state = self.shift.prepare(reference, self._refreshes, self.seed)
 
-        labeled = np.flatnonzero(np.isin(labels, self._samples.labels))
-        reuse = clean is self._clean and len(labeled) == len(self._samples)
-        targets = clean if self._view is None else clean.copy()
+        if self._view is not None:
+            columns["target"] = clean.copy()
+        view, classes = self._view or _as_they_are, np.unique(self._labels[known])
         step = max(256, _BLOCK_VALUES // clean[0].size)
-        for start in range(0, len(labeled), step):
+        for start in range(0, len(clean), step):
             part = slice(start, start + step)
-            rows = labeled[part]
-            samples = self._samples.take(part) if reuse else view(clean[rows], labels[rows])
-            if self._view is not None:
-                moved = samples.values + self.shift.offsets(samples, self._state)
-                targets[rows] = moved.reshape(-1, *clean.shape[1:])
-            if self.count_problematic or self.problematic_only:
-                problematic[rows] = self.shift.problematic(samples, self._state)
-        self._found += int(problematic.sum())
-        self._seen += len(labeled)
-        return targets, problematic
+            samples = sample.take(part) if clean is self._clean else view(clean[part], labels[part])
+            self._fill({name: values[part] for name, values in columns.items()}, samples, classes)
+        return columns
+
+    def _fill(self, columns: dict[str, np.ndarray], samples: Samples, classes: np.ndarray) -> None:
+        """Writes into `columns`, for the samples of `classes`."""
+        if self._beliefs is not None:
+            for name, values in self._beliefs(samples.positions, samples.labels).items():
+                columns[name][:] = values
+            labels = np.where(columns["chances"][:, 0] > 0.5, columns["likely"][:, 0], UNLABELED)
+            samples = replace(samples, labels=labels)
+        rows = np.flatnonzero(np.isin(samples.labels, classes))
+        if not len(rows):
+            return
+        samples = samples if len(rows) == len(samples) else samples.take(rows)
+        if self._view is not None:
+            moved = samples.values + self.shift.offsets(samples, self._state)
+            columns["target"][rows] = moved.reshape(-1, *columns["target"].shape[1:])
+        if self.count_problematic or self.problematic_only:
+            columns["problematic"][rows] = self.shift.problematic(samples, self._state)
+        self._found += int(columns["problematic"].sum())
+        self._seen += len(rows)
 
 
 def _as_they_are(clean: np.ndarray, labels: np.ndarray) -> Samples:

@@ -1,5 +1,6 @@
 """Layers that the zoo's models are made of. Each also works in any other Keras model."""
 
+from aezoo.layers.batch_norm import BatchNorm
 from aezoo.layers.bernoulli_sampling import BernoulliSampling
 from aezoo.layers.convolution import Conv2D, Conv2DTranspose
 from aezoo.layers.gaussian_noise import AdditiveGaussianNoise, MultiplicativeGaussianNoise
@@ -11,9 +12,11 @@ from aezoo.layers.scaling import NoScaling, Scaling
 from aezoo.layers.table_scaling import TableScaling
 from aezoo.layers.tied import TiedConvTranspose, TiedDense
 from aezoo.layers.translation_noise import TranslationNoise
+from aezoo.layers.within_class_noise import WithinClassNoise
 
 __all__ = [
     "AdditiveGaussianNoise",
+    "BatchNorm",
     "BernoulliSampling",
     "Conv2D",
     "Conv2DTranspose",
@@ -29,4 +32,5 @@ __all__ = [
     "TiedConvTranspose",
     "TiedDense",
     "TranslationNoise",
+    "WithinClassNoise",
 ]

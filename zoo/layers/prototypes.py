@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from aezoo.arguments import check_count
+from aezoo.arguments import check_count, check_number
 
 
 @keras.saving.register_keras_serializable("aezoo")
@@ -14,12 +14,21 @@ class Prototypes(keras.layers.Layer):
     """Turns codes `(n, d)` into logits `−½‖code − pₖ‖²`, `(n, num_classes)`.
 
     Train it with `aezoo.losses.PrototypeLoss`. The largest logit is the nearest prototype's.
+
+    Args:
+        tail: With a number `t`, the logits are `−t · log(1 + ‖code − pₖ‖² / 2t)`. They are the
+            same nearby, but a far code pulls less, so a wrong label can't tear the space.
     """
 
-    def __init__(self, num_classes: int, seed: int | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, num_classes: int, seed: int | None = None, tail: float | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.num_classes = check_count("num_classes", num_classes)
         self.seed = seed
+        if tail is not None and not check_number("tail", tail):
+            raise ValueError("`tail` must be above 0, or None.")
+        self.tail = tail
 
     def build(self, input_shape: Any) -> None:
         self.points = self.add_weight(
@@ -36,13 +45,21 @@ class Prototypes(keras.layers.Layer):
         self.points.assign(points)
 
     def call(self, inputs: Any) -> Any:
-        return ops.matmul(inputs, ops.transpose(self.points)) - 0.5 * (
+        logits = ops.matmul(inputs, ops.transpose(self.points)) - 0.5 * (
             ops.sum(ops.square(inputs), axis=-1, keepdims=True)
             + ops.sum(ops.square(self.points), axis=-1)
         )
+        if self.tail is None:
+            return logits
+        return -self.tail * ops.log1p(ops.relu(logits / -self.tail))
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         return (*input_shape[:-1], self.num_classes)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "num_classes": self.num_classes, "seed": self.seed}
+        return {
+            **super().get_config(),
+            "num_classes": self.num_classes,
+            "seed": self.seed,
+            "tail": self.tail,
+        }

@@ -2,7 +2,7 @@
 
 from aezoo.losses.correntropy import Correntropy, correntropy
 from aezoo.losses.per_row import PerRow
-from aezoo.losses.prototype import PrototypeLoss, prototype_loss
+from aezoo.losses.prototype import PrototypeLoss, belief_loss, prototype_loss
 from aezoo.losses.shifted_target import ShiftedTarget
 from aezoo.losses.sparsity import kl_sparsity
 
@@ -11,6 +11,7 @@ __all__ = [
     "PerRow",
     "PrototypeLoss",
     "ShiftedTarget",
+    "belief_loss",
     "correntropy",
     "kl_sparsity",
     "prototype_loss",

@@ -7,19 +7,19 @@ from typing import Any
 import keras
 from keras import ops
 
-from aezoo.arguments import check_count, check_number, check_sizes
+from aezoo import layers
+from aezoo.arguments import check_choice, check_count, check_number, check_sizes
 from aezoo.layers import (
-    AdditiveGaussianNoise,
     KLSparsity,
     NoScaling,
     Scaling,
     TableScaling,
-    TranslationNoise,
 )
+from aezoo.models import defaults
 from aezoo.models.decoding_model import DecodingModel
+from aezoo.models.encoding_model import FORMAT_1_CHOICES
 from aezoo.models.networks import (
     Blueprint,
-    default_filters,
     final_activation,
     fit_decoder,
     fit_encoder,
@@ -38,10 +38,14 @@ class Autoencoder(DecodingModel):
 
     Args:
         code_dim: The size of the code.
-        hidden_units: The widths of the dense layers before the code; the decoder mirrors them.
+        hidden_units: The widths of the dense layers before the code.
         filters: The filters of the convolutions before those; `()` for none. By default, images
             and sequences get convolutions unless `hidden_units` is given.
         kernel_sizes: One for each convolution. By default 3 for images and 5 for sequences.
+        decoder_units: The widths of the decoder's dense layers. By default they mirror
+            `hidden_units` if those are given.
+        normalize: Whether batch normalization follows each hidden layer of the encoder. By
+            default only in a discriminant autoencoder whose `hidden_units` are not given.
         patches: An `aezoo.Patches`, instead of all those layers. It sets the size of the code.
         activation: Of the hidden layers.
         code_activation: By default none, or sigmoid with `sparsity`.
@@ -74,6 +78,8 @@ class Autoencoder(DecodingModel):
         filters: Sequence[int] | str = "auto",
         *,
         kernel_sizes: Sequence[int] | str = "auto",
+        decoder_units: Sequence[int] | str = "auto",
+        normalize: bool | str = "auto",
         patches: Patches | None = None,
         activation: Any = "relu",
         code_activation: Any = "auto",
@@ -106,20 +112,33 @@ class Autoencoder(DecodingModel):
         self.hidden_units = _sizes("hidden_units", hidden_units)
         self.filters = _sizes("filters", filters)
         self.kernel_sizes = _sizes("kernel_sizes", kernel_sizes)
+        self.decoder_units = _sizes("decoder_units", decoder_units)
+        self.normalize = check_choice("normalize", normalize, ("auto", True, False))
+        if tied and self.decoder_units != "auto":
+            raise ValueError("A tied decoder mirrors the encoder. Leave out `decoder_units`.")
         if not isinstance(patches, Patches | None):
             raise ValueError(f"`patches` must be an `aezoo.Patches` or None. Received: {patches=}")
-        sized = {self.hidden_units, self.filters, self.kernel_sizes} != {"auto"}
+        sized = {
+            self.hidden_units,
+            self.filters,
+            self.kernel_sizes,
+            self.decoder_units,
+            normalize,
+        } != {"auto"}
         if patches and (sized or tied or encoder is not None or decoder is not None):
             raise ValueError(
                 "`patches` makes the whole encoder and decoder. Leave out `hidden_units`, "
-                "`filters`, `kernel_sizes`, `tied`, `encoder` and `decoder`."
+                "`filters`, `kernel_sizes`, `decoder_units`, `normalize`, `tied`, `encoder` and "
+                "`decoder`."
             )
         self.activation = keras.activations.get(activation)
         self.code_activation = keras.activations.get(code_activation)
         self.output_activation = keras.activations.get(
             output_activation or final_activation(decoder)
         )
-        self.patches, self.rescale, self.tied = patches, rescale, tied
+        self.patches = patches
+        self.rescale = check_choice("rescale", rescale, (True, False))
+        self.tied = check_choice("tied", tied, (True, False))
         self.weight_decay = check_number("weight_decay", weight_decay)
         self.sparsity = sparsity
         # Kept out of Keras's tracking until `build_parts` puts them in their places.
@@ -148,7 +167,14 @@ class Autoencoder(DecodingModel):
         given = self._given
         scaling = self.make_scaling()
         shape = scaling.compute_output_shape((None, *self.feature_shape))[1:]
-        blueprint = self._blueprint(shape)
+        layout = self._layout
+        if layout.chosen == FORMAT_1_CHOICES:
+            layout.chosen = defaults.for_reconstruction(self, shape)
+        layout.chosen = layout.chosen or self.choose(shape)
+        sizes = {name: value for name, value in layout.chosen.items() if name != "noise"}
+        blueprint = Blueprint(
+            str(self.kind), shape, **sizes, activation=self.activation, seed=self.random_seed
+        )
         encoder, decoder = self._own_networks(shape)
         if encoder is None:
             network = blueprint.encoder(self.code_dim, self.code_activation)
@@ -164,7 +190,9 @@ class Autoencoder(DecodingModel):
             )
         else:
             self.decoder_network = fit_decoder(decoder, code_shape, shape)
-        self.noises = self._default_noises() if given.noise == "auto" else list(given.noises)
+        name, arguments = layout.chosen["noise"]
+        default = getattr(layers, name)(**arguments, seed=self.random_seed)
+        self.noises = [default] if given.noise == "auto" else list(given.noises)
         for layer in self.noises:
             layer(keras.KerasTensor((None, *shape)))
         if self.sparsity is not None:
@@ -196,32 +224,9 @@ class Autoencoder(DecodingModel):
             return Scaling(value_range or (0.0, 1.0), per_channel=len(self.feature_shape) == 3)
         return Scaling(value_range, per_channel=len(self.feature_shape) == 2)
 
-    def _blueprint(self, shape: tuple[int, ...]) -> Blueprint:
-        kind, filters, hidden = str(self.kind), self.filters, self.hidden_units
-        if filters == "auto":
-            filters = default_filters(kind, shape) if kind != "table" and hidden == "auto" else ()
-        if filters and kind == "table":
-            raise ValueError(
-                "A table's columns have no order to convolve along. Leave out `filters`, or set "
-                "input_kind='sequence' if each row is a signal."
-            )
-        if hidden == "auto":
-            hidden = (256,) if filters else (256, 256, 256)
-        sizes = self.kernel_sizes
-        if sizes == "auto":
-            sizes = (3 if kind == "image" else 5,) * len(filters)
-        if len(sizes) != len(filters):
-            raise ValueError(
-                f"`kernel_sizes` must have one size for each of the {len(filters)} convolutions. "
-                f"Received: kernel_sizes={sizes}"
-            )
-        return Blueprint(kind, shape, filters, sizes, hidden, self.activation, self.random_seed)
-
-    def _default_noises(self) -> list[Any]:
-        pixels = min(self.feature_shape[:2]) // 14
-        if self.kind == "image" and pixels:
-            return [TranslationNoise(pixels, seed=self.random_seed)]
-        return [AdditiveGaussianNoise(0.15, seed=self.random_seed)]
+    def choose(self, shape: tuple[int, ...]) -> dict[str, Any]:
+        """What the arguments that are "auto" stand for, for scaled rows of `shape`."""
+        return defaults.for_reconstruction(self, shape)
 
     def call(self, inputs: Any, training: bool = False) -> Any:
         """Raw features give reconstructions. The columns that `fit` prepared give what
@@ -280,6 +285,8 @@ class Autoencoder(DecodingModel):
             "hidden_units": serialize(self.hidden_units),
             "filters": serialize(self.filters),
             "kernel_sizes": serialize(self.kernel_sizes),
+            "decoder_units": serialize(self.decoder_units),
+            "normalize": self.normalize,
             "patches": serialize(self.patches),
             "activation": keras.activations.serialize(self.activation),
             "code_activation": keras.activations.serialize(self.code_activation),

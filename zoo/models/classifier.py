@@ -93,7 +93,7 @@ class Classifier(EncodingModel):
         original = self._given.encoder
         self.noises = []
         if isinstance(original, EncodingModel):
-            twin = original.twin(self.kind, self.feature_shape, self.schema, self.random_seed)
+            twin = original.twin_for(self)
             self.encoder = twin.encoder
             if self.noisy and not self.freeze:
                 self.noises = list(twin.noises)

@@ -7,24 +7,29 @@ import numpy as np
 from keras import ops
 
 from aezoo.arguments import check_number
+from aezoo.fitting.beliefs import as_beliefs
 from aezoo.labels import check_several, to_indices
 from aezoo.layers import Prototypes
-from aezoo.losses import PrototypeLoss
+from aezoo.losses import belief_loss
+from aezoo.models import defaults
 from aezoo.models.autoencoder import Autoencoder
 from aezoo.shifts import Shift, ToCenter
+
+_TAIL = 10.0
+_SMOOTHING = 0.05
 
 
 @keras.saving.register_keras_serializable("aezoo")
 class DiscriminantAutoencoder(Autoencoder):
     """An autoencoder whose targets are shifted to where the classes separate better.
 
-    Labels are needed in training only, and unlabeled rows just reconstruct. The targets are
-    shifted once, at the start of `fit`, unless `aezoo.training.RefreshTargets` renews them.
+    Labels are needed in training only. The targets are shifted once, at the start of `fit`, and
+    unlabeled rows just reconstruct, unless `aezoo.training.RefreshTargets` renews the targets.
 
     Args:
         code_dim: The size of the code.
         shift: One of `aezoo.shifts`, or `None` for unshifted targets. By default
-            `ToCenter(0.5, centers="auto")`.
+            `ToCenter(0.5)`.
         prototype_weight: The weight of the prototype loss on the code, relative to the
             reconstruction loss divided by the data's variance. The thesis has 0.
         **kwargs: Any argument of `Autoencoder`.
@@ -45,19 +50,22 @@ class DiscriminantAutoencoder(Autoencoder):
         code_dim: int = 32,
         *args: Any,
         shift: Shift | str | None = "auto",
-        prototype_weight: float = 0.3,
+        prototype_weight: float = 1.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(code_dim, *args, **kwargs)
         if shift != "auto" and not isinstance(shift, Shift | None):
             raise ValueError(f"`shift` must be one of `aezoo.shifts`, or None. Received: {shift=}")
-        self.shift = ToCenter(0.5, centers="auto") if shift == "auto" else shift
+        self.shift = ToCenter(0.5) if shift == "auto" else shift
         self.prototype_weight = check_number("prototype_weight", prototype_weight)
         # Keras takes no new layers after `build`, which may come before the classes are known.
-        self.prototypes = Prototypes(2, self.random_seed, trainable=bool(prototype_weight))
+        self.prototypes = Prototypes(2, self.random_seed, _TAIL, trainable=bool(prototype_weight))
 
     def loss_terms(self) -> list[str]:
         return ["prototype"] * bool(self.prototype_weight) + super().loss_terms()
+
+    def choose(self, shape: tuple[int, ...]) -> dict[str, Any]:
+        return defaults.for_classes(self, shape, self._layout.rows)
 
     def set_classes(self, classes: np.ndarray | None) -> None:
         otherwise = ", or train a plain `Autoencoder`"
@@ -69,12 +77,14 @@ class DiscriminantAutoencoder(Autoencoder):
             self.prototypes.build((None, self.code_dim))
 
     def supervision(self, labels: np.ndarray) -> dict[str, np.ndarray]:
-        return {"label": labels}
+        return {"label": labels, **as_beliefs(labels)}
 
     def penalties(self, columns: dict[str, Any], code: Any, weights: Any) -> dict[str, Any]:
         terms = super().penalties(columns, code, weights)
         if self.prototype_weight:
-            loss = PrototypeLoss()(columns["label"], self.prototypes(code), weights)
+            logits = self.prototypes(code)
+            losses = belief_loss(columns["likely"], columns["chances"], logits, _SMOOTHING)
+            loss = ops.mean(losses if weights is None else losses * ops.cast(weights, "float32"))
             terms["prototype"] = self.prototype_weight * self.scaling.variance * loss
         return terms
 

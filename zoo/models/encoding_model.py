@@ -19,11 +19,15 @@ from aezoo.fitting.sources import Stream, is_stream
 from aezoo.fitting.survey import Survey
 from aezoo.fitting.trainer import Trainer
 from aezoo.inputs import RANKS, as_features, check_shape, check_values, resolve_kind
+from aezoo.labels import UNLABELED, to_indices
 from aezoo.presets.building import model_of
 from aezoo.tables import Schema, infer_schema
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Of what a saved model holds beside its constructor's arguments."""
+
+FORMAT_1_CHOICES = "format 1"
+"""Stands for what "auto" came to in a model of that format, which did not store it."""
 
 _BATCH_VALUES = 2**18
 _STATISTICS_VALUES = 2**22
@@ -52,7 +56,9 @@ class EncodingModel(Trainer):
         self.schema: Schema | None = None
         self.classes_: np.ndarray | None = None
         self.anchor: Anchor | None = None
-        self._layout = SimpleNamespace(shape=None, lineage=None, inferred=None, functions={})
+        self._layout = SimpleNamespace(
+            shape=None, lineage=None, inferred=None, functions={}, rows=None, chosen=None
+        )
 
     @property
     def feature_shape(self) -> tuple[int, ...]:
@@ -87,11 +93,14 @@ class EncodingModel(Trainer):
         """Builds the layers that need the number of classes, which may be known only after
         `build`. Keras takes no new layers then, so make them in the constructor."""
 
-    def twin(self, kind: Any, shape: tuple[int, ...], schema: Schema | None, seed: int) -> Self:
-        """A new model with the same layers, built for such rows, and untrained."""
+    def twin_for(self, owner: "EncodingModel") -> Self:
+        """A new, untrained model with the same layers, built for the rows that `owner` takes."""
         twin = self.from_config(self.get_config())
-        twin.kind, twin.schema, twin.random_seed = kind, schema, seed
-        twin.build((None, *shape))
+        twin.kind, twin.schema, twin.random_seed = owner.kind, owner.schema, owner.random_seed
+        twin._layout.chosen = owner._layout.chosen or self._layout.chosen
+        twin._layout.rows = owner._layout.rows
+        twin.build((None, *owner.feature_shape))
+        owner._layout.chosen = twin._layout.chosen
         return twin
 
     def build(self, input_shape: Any) -> None:
@@ -133,14 +142,27 @@ class EncodingModel(Trainer):
         """Fixes the classes and the scaling, unless they are fixed."""
         if self.classes_ is None:
             self.set_classes(survey.classes)
+        sample, labels = survey.sample, np.empty(0, int)
+        if self.classes_ is not None and sample.labels is not None:
+            labels = to_indices(sample.labels, self.classes_, allow_new=True)
+            if sample.weights is not None:
+                labels[sample.weights == 0] = UNLABELED
+        labeled = np.flatnonzero(labels != UNLABELED)
         if not self.built:
+            self._layout.rows = len(labeled)
             self.build((None, *self.feature_shape))
         if not self.scaling.adapted:
-            x = survey.sample.x
-            size = min(len(x), max(256, _STATISTICS_VALUES // math.prod(self.scaled_shape)))
-            rows = np.random.default_rng(self.random_seed).choice(len(x), size, replace=False)
-            self.scaling.adapt(x[np.sort(rows)], survey.extremes)
+            self.scaling.adapt(sample.x[self._some(np.arange(len(sample)))], survey.extremes)
         self.build_for_classes()
+        for noise in getattr(self, "noises", ()):
+            if len(labeled) and not getattr(noise, "adapted", True):
+                rows = self._some(labeled)
+                noise.adapt(self.inputs_of(sample.x[rows]), labels[rows], len(labeled))
+
+    def _some(self, rows: np.ndarray) -> np.ndarray:
+        """Enough of `rows` to learn statistics from."""
+        size = min(len(rows), max(256, _STATISTICS_VALUES // math.prod(self.scaled_shape)))
+        return np.sort(np.random.default_rng(self.random_seed).choice(rows, size, replace=False))
 
     def set_classes(self, classes: np.ndarray | None) -> None:
         self.classes_ = classes if classes is not None and len(classes) else None
@@ -275,6 +297,7 @@ class EncodingModel(Trainer):
             "schema": self.schema and self.schema.get_config(),
             "classes": None if self.classes_ is None else self.classes_.tolist(),
             "lineage": self._layout.lineage,
+            "chosen": self._layout.chosen,
         }
 
     def _take_meaning(self, config: dict[str, Any]) -> None:
@@ -289,8 +312,20 @@ class EncodingModel(Trainer):
 
     def load_own_variables(self, store: Any) -> None:
         if self.built:
-            self._take_meaning(json.loads(np.asarray(store["meaning"]).tobytes()))
+            meaning = json.loads(np.asarray(store["meaning"]).tobytes())
+            self._check_network(meaning.get("chosen") or {})
+            self._take_meaning(meaning)
             self.build_for_classes()
+
+    def _check_network(self, saved: dict[str, Any]) -> None:
+        own = json.loads(json.dumps(self._layout.chosen or saved))
+        network = {name: value for name, value in saved.items() if name != "noise"}
+        if any(own[name] != value for name, value in network.items()):
+            arguments = ", ".join(f"{k}={v}" for k, v in network.items() if v is not None)
+            raise ValueError(
+                f"The weights are of another network. Make the model with {arguments}, or call "
+                "`adapt` on the data that they were trained on."
+            )
 
     def build_from_config(self, config: dict[str, Any]) -> None:
         if config["format_version"] > FORMAT_VERSION:
@@ -299,6 +334,7 @@ class EncodingModel(Trainer):
                 f"aezoo reads formats up to {FORMAT_VERSION}. Upgrade aezoo."
             )
         self.kind, self.random_seed = config["kind"], config["random_seed"]
+        self._layout.chosen = config["chosen"] if config["format_version"] > 1 else FORMAT_1_CHOICES
         self._take_meaning(config)
         self.build((None, *config["feature_shape"]))
         for layer, trainable in zip(self._network_layers(), config["trainable"], strict=True):

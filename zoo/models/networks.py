@@ -8,20 +8,13 @@ import keras
 import numpy as np
 from keras import layers
 
-from aezoo.layers import Conv2D, TiedConvTranspose, TiedDense
+from aezoo.layers import BatchNorm, Conv2D, TiedConvTranspose, TiedDense
 
 _DENSE_DECODER_VALUES = 4096
 """Up to this many values per row, a dense decoder is faster than transposed convolutions."""
 
-_SMALLEST_SIDE = {"image": 8, "sequence": 16}
+SMALLEST_SIDE = {"image": 8, "sequence": 16}
 """A convolution halves each side that is longer than this."""
-
-
-def default_filters(kind: str, shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Two convolutions, and more until no side is left to halve."""
-    longest = max(shape[:2]) if kind == "image" else shape[0]
-    stages = math.ceil(math.log2(longest / _SMALLEST_SIDE[kind]))
-    return (32, *[64] * max(1, stages - 1))
 
 
 @dataclass
@@ -33,6 +26,8 @@ class Blueprint:
     filters: tuple[int, ...]
     kernel_sizes: tuple[int, ...]
     hidden_units: tuple[int, ...]
+    decoder_units: tuple[int, ...] | None
+    normalize: bool
     activation: Any
     seed: int
 
@@ -45,6 +40,12 @@ class Blueprint:
         initializer = keras.initializers.GlorotUniform(int(self._seeds.integers(2**31)))
         return {"activation": activation, "kernel_initializer": initializer}
 
+    def _hidden(self, kind: Any, *arguments: Any) -> list[Any]:
+        """A hidden layer of the encoder, and what follows it."""
+        if not self.normalize:
+            return [kind(*arguments, **self._weights(self.activation))]
+        return [kind(*arguments, use_bias=False, **self._weights(None)), BatchNorm(self.activation)]
+
     def encoder(self, code_dim: int, code_activation: Any) -> keras.Sequential:
         stack = []
         if self.filters:
@@ -52,26 +53,27 @@ class Blueprint:
             sides = self.shape[:rank]
             stack.append(layers.Reshape((*sides, math.prod(self.shape[rank:]))))
             for filters, size in zip(self.filters, self.kernel_sizes, strict=True):
-                strides = tuple(1 + (side > _SMALLEST_SIDE[self.kind]) for side in sides)
+                strides = tuple(1 + (side > SMALLEST_SIDE[self.kind]) for side in sides)
                 convolution = Conv2D if rank == 2 else layers.Conv1D
-                self._convolutions.append(
-                    convolution(filters, size, strides, "same", **self._weights(self.activation))
-                )
+                made = self._hidden(convolution, filters, size, strides, "same")
+                self._convolutions.append(made[0])
+                stack += made
                 sides = tuple(-(-side // step) for side, step in zip(sides, strides, strict=True))
-            stack += self._convolutions
         if len(self.shape) > 1 or self.filters:
             stack.append(layers.Flatten())
-        self._denses = [
-            layers.Dense(n, **self._weights(self.activation)) for n in self.hidden_units
-        ]
+        for units in self.hidden_units:
+            made = self._hidden(layers.Dense, units)
+            self._denses.append(made[0])
+            stack += made
         self._denses.append(layers.Dense(code_dim, **self._weights(code_activation)))
-        return keras.Sequential([keras.Input(self.shape), *stack, *self._denses], name="encoder")
+        return keras.Sequential([keras.Input(self.shape), *stack, self._denses[-1]], name="encoder")
 
     def decoder(self, code_dim: int, output_activation: Any, tied: bool) -> keras.Sequential:
         size = math.prod(self.shape)
         mirrored = self._convolutions if tied or size > _DENSE_DECODER_VALUES else []
         grid = mirrored[-1].output.shape[1:] if mirrored else (size,)
-        units = [*reversed(self.hidden_units), math.prod(grid)]
+        hidden = self.hidden_units[::-1] if self.decoder_units is None else self.decoder_units
+        units = [*hidden, math.prod(grid)]
         activations = [self.activation] * (len(units) + len(mirrored) - 1) + [output_activation]
         stack = [
             TiedDense(self._denses[-1 - index], activations[index])

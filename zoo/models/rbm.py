@@ -11,7 +11,15 @@ from aezoo.layers import BernoulliSampling, Scaling
 from aezoo.models.autoencoder import Autoencoder
 
 _SETTLED = ("hidden_units", "filters", "kernel_sizes", "patches", "activation", "code_activation")
-_SETTLED += ("output_activation", "tied", "noise", "encoder", "decoder")
+_SETTLED += (
+    "output_activation",
+    "tied",
+    "noise",
+    "encoder",
+    "decoder",
+    "decoder_units",
+    "normalize",
+)
 
 
 @keras.saving.register_keras_serializable("aezoo")

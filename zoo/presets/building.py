@@ -10,6 +10,7 @@ from aezoo.arguments import check_choice
 from aezoo.presets.loading import load_preset, run_of
 from aezoo.stored import read_model
 
+_OF_CLASSIFIERS = ("hidden_units", "activation", "freeze", "noisy")
 _NEED_LABELS = ("shift", "prototype_weight")
 
 
@@ -28,6 +29,10 @@ def build_object(value: Any) -> Any:
     if name == "__tuple__" or "module" in value:
         return make_checked(
             keras.saving.deserialize_keras_object, {"config": value, "safe_mode": True}
+        )
+    if stray := sorted(set(value) - {"class_name", "config"}):
+        raise ValueError(
+            f"`{stray[0]}` can't stand beside `class_name`. Put arguments in `config`."
         )
     homes = (aezoo, aezoo.layers, aezoo.losses, aezoo.shifts, aezoo.optimizers)
     for home in (*homes, keras.optimizers, keras.losses):
@@ -60,6 +65,8 @@ def build_model(settings: Mapping[str, Any], kind: Any, labeled: bool, **overrid
     if "class" in settings:
         kind = models[check_choice("class", settings["class"], models)]
     arguments = build_object(dict(settings.get("model", {}))) | overrides
+    if arguments.get("patches") and "code_dim" in overrides:
+        raise ValueError("The preset's patches set the size of the code. Leave that out.")
     if kind is aezoo.DiscriminantAutoencoder and not labeled:
         kind = aezoo.Autoencoder
     if kind is aezoo.Autoencoder and not labeled:
@@ -70,8 +77,9 @@ def build_model(settings: Mapping[str, Any], kind: Any, labeled: bool, **overrid
 def build_classifier(settings: Mapping[str, Any], encoder: Any) -> Any:
     """The classifier of a preset, on `encoder`."""
     stage = settings.get("classifier", {})
-    names = ("hidden_units", "activation", "freeze", "noisy")
-    return aezoo.Classifier(encoder, **{name: stage[name] for name in names if name in stage})
+    return aezoo.Classifier(
+        encoder, **{name: stage[name] for name in _OF_CLASSIFIERS if name in stage}
+    )
 
 
 def compile_arguments(stage: Mapping[str, Any]) -> dict[str, Any]:
@@ -95,8 +103,10 @@ def model_of(kind: Any, preset: Any, load_weights: bool, overrides: dict[str, An
     else:
         settings = load_preset(preset)
         if issubclass(kind, aezoo.Classifier):
+            own = {name: overrides.pop(name) for name in _OF_CLASSIFIERS if name in overrides}
+            settings["classifier"] = settings.get("classifier", {}) | own
             encoder = build_model(settings, aezoo.Autoencoder, False, **overrides)
-            model, settings = build_classifier(settings, encoder), settings.get("classifier", {})
+            model, settings = build_classifier(settings, encoder), settings["classifier"]
         else:
             labeled = "class" in settings or issubclass(kind, aezoo.DiscriminantAutoencoder)
             model = build_model(settings, kind, labeled, **overrides)

@@ -1,11 +1,13 @@
 """Finding a preset, and checking its keys."""
 
-import copy
 import json
+from collections import Counter
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
+
+import keras
 
 from aezoo.arguments import check_choice, check_count, check_number
 
@@ -19,7 +21,12 @@ _KEYS: dict[str, Any] = {
     "loss": object,
     "optimizer": object,
     **_SCHEDULE,
-    "refresh": dict,
+    "refresh": {
+        **dict.fromkeys(["every", "at", "unshifted_epochs"], object),
+        **dict.fromkeys(["problematic_only", "infer_labels"], bool),
+        "mode": str,
+        "doubt": float,
+    },
     "pretraining": {"method": str, "stages": object, "fine_tune": bool, **_SCHEDULE},
     "classifier": {
         "hidden_units": list,
@@ -53,7 +60,8 @@ def load_preset(preset: Any) -> dict[str, Any]:
     `None` has none. What the settings leave out is picked from the data.
     """
     if preset is None or isinstance(preset, Mapping):
-        return _checked(copy.deepcopy(dict(preset or {})), _KEYS)
+        text = json.dumps(dict(preset or {}), default=keras.saving.serialize_keras_object)
+        return _checked(json.loads(text), _KEYS)
     if preset in preset_names():
         return json.loads(files(__package__).joinpath(f"{preset}.json").read_bytes())
     run = run_of(preset)
@@ -66,10 +74,17 @@ def load_preset(preset: Any) -> dict[str, Any]:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise ValueError(f"it is over {_MOST_BYTES // 2**20} MB")
-        settings = json.loads(path.read_bytes())
+        settings = json.loads(path.read_bytes(), object_pairs_hook=_once_each)
         return _checked(_settings_of_run(settings) if run else settings, _KEYS)
     except (ValueError, KeyError, RecursionError) as error:
         raise ValueError(f"{path} can't be read as settings in JSON: {error}") from error
+
+
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    names = Counter(name for name, _ in pairs)
+    if len(names) < len(pairs):
+        raise ValueError(f"`{names.most_common(1)[0][0]}` is given twice")
+    return dict(pairs)
 
 
 def _settings_of_run(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -95,6 +110,6 @@ def _checked(settings: Any, keys: dict[str, Any], prefix: str = "") -> dict[str,
         elif not isinstance(value, (list, tuple) if kind is list else kind):
             raise ValueError(f"`{name}` must be {_JSON_NAMES[kind]}. Received: {name}={value!r}")
     optimizer = settings.get("optimizer")
-    if isinstance(optimizer, dict) and "learning_rate" in optimizer.get("config", ()):
+    if isinstance(optimizer, dict) and "'learning_rate'" in repr(optimizer):
         raise ValueError(f"Put `learning_rate` beside `{prefix}optimizer`, not inside it.")
     return settings

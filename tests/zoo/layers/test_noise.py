@@ -69,3 +69,38 @@ def test_noises_train_and_save_in_anybodys_model(tmp_path):
 def test_a_rate_out_of_range_is_refused():
     with pytest.raises(ValueError, match=r"`rate` must be a number between 0 and 1.*rate=20"):
         layers.MaskingNoise(20)
+
+
+@pytest.mark.parametrize("width", [5, 150])
+def test_within_class_noise_has_the_classes_shared_covariance(width):
+    generator = np.random.default_rng(0)
+    labels = np.arange(4 * width) % 2
+    residuals = generator.normal(size=(4 * width, width)) * np.linspace(2, 0.1, width)
+    x = (residuals + 50 * labels[:, None]).astype("float32")
+    layer = layers.WithinClassNoise(strength=2, seed=0)
+    layer.adapt(np.vstack([x, 1000 * x]), np.append(labels, np.full(len(x), -1)))
+    noise = np.asarray(layer(np.zeros((20_000, width), "float32"), training=True))
+    pooled = np.mean([x[labels == label].var(axis=0) for label in (0, 1)], axis=0)
+    expected = 4 * (1.25**2 * pooled + 0.12**2)  # so few rows get the highest level
+    np.testing.assert_allclose(noise.var(axis=0), expected, rtol=0.12, atol=0.1)
+
+
+def test_within_class_noise_spares_classes_that_are_dense_curves():
+    turn = np.linspace(0, 2 * np.pi, 4000, dtype="float32")
+    labels = np.arange(4000) % 2
+    layer = layers.WithinClassNoise(seed=0)
+    layer.adapt(np.stack([np.cos(turn), np.sin(turn)], 1) * (1 + labels[:, None]), labels)
+    noise = np.asarray(layer(np.zeros((5000, 2), "float32"), training=True))
+    assert noise.std() == pytest.approx(0.12, rel=0.05)
+
+
+def test_warping_is_affine_about_the_center_and_flipping_mirrors_about_half():
+    columns = np.tile(np.arange(41, dtype="float32"), (200, 41, 1))
+    warped = np.asarray(layers.TranslationNoise(0, 0, warp=0.2)(columns, training=True))
+    assert (warped[:, 20, 20] == 20).all()
+    np.testing.assert_array_equal(warped[:, 10, 25] - 20, 20 - warped[:, 30, 15])
+    assert warped[:, 10, 20].std() > 1 and np.abs(warped[:, 10, 20] - 20).max() <= 3
+    flipped = np.asarray(layers.TranslationNoise(0, 0, flip=True)(columns, training=True))
+    mirrored = flipped[:, 0, 0] == 40
+    np.testing.assert_array_equal(flipped, np.where(mirrored[:, None, None], 40 - columns, columns))
+    assert 70 < mirrored.sum() < 130

@@ -105,3 +105,19 @@ def test_encoding_is_traced_once_for_all_batch_sizes():
     traces.clear()
     assert [len(model.encode(FRAME[:size])) for size in (1, 7, 150)] == [1, 7, 150]
     assert len(traces) == 1
+
+
+def test_weights_of_another_default_network_are_refused_with_the_arguments_that_fit(tmp_path):
+    x, y = np.random.default_rng(0).normal(size=(240, 4)), np.arange(240) % 2
+    small, large = aezoo.DiscriminantAutoencoder(2), aezoo.DiscriminantAutoencoder(2)
+    small.adapt(x[:100], y[:100])
+    large.adapt(x, y)
+    small.save_weights(tmp_path / "small.weights.h5")
+    assert (
+        small.noises[0].directions.numpy().tobytes()
+        not in (tmp_path / "small.weights.h5").read_bytes()
+    )
+    with pytest.raises(
+        ValueError, match=r"hidden_units=\[256, 256\], decoder_units=\[128\], normalize=True"
+    ):
+        large.load_weights(tmp_path / "small.weights.h5")

@@ -59,6 +59,8 @@ def test_a_run_folder_gives_its_model_or_its_settings():
         ({"epoch": 3}, "'epochs'.*Received: key='epoch'"),
         ({"epochs": "3"}, "`epochs` must be a whole number"),
         ({"classifier": {"freeze": "no"}}, "`classifier.freeze` must be true or false"),
+        ({"model": {"shift": {"class_name": "ToCenter", "strength": 0}}}, "`strength` can't stand"),
+        ({"model": {"tied": "false"}}, "`tied` must be one of"),
         ({"class": "VAE"}, "`class` must be one of"),
         ({"model": {"code_size": 3}}, "code_size"),
         ({"model": {"noise": {"class_name": "Dropin"}}}, "'Dropin', which is none of"),
@@ -79,6 +81,22 @@ def test_a_file_that_is_not_json_is_named_with_the_line(tmp_path):
     (tmp_path / "mine.json").write_text('{\n"epochs": 3,\n}')
     with pytest.raises(ValueError, match=r"mine\.json can't be read .* line [23]"):
         load_preset(tmp_path / "mine.json")
+    (tmp_path / "mine.json").write_text('{"epochs": 3, "epochs": 4}')
+    with pytest.raises(ValueError, match="`epochs` is given twice"):
+        load_preset(tmp_path / "mine.json")
+
+
+def test_a_dictionary_may_hold_objects_and_a_classifier_takes_its_own_arguments():
+    settings = {"model": {"hidden_units": (np.int64(5),), "noise": aezoo.layers.MaskingNoise(0.1)}}
+    model = aezoo.Classifier.from_preset(
+        json.loads(json.dumps(load_preset(settings))), hidden_units=[7]
+    )
+    model.adapt(np.eye(4), [0, 1, 0, 1])
+    assert (model.hidden_units, model.encoder_network.layers[0].units, model.noises[0].rate) == (
+        (7,),
+        5,
+        0.1,
+    )
 
 
 words = st.sampled_from(
