@@ -1,13 +1,12 @@
 """The experiments of Seyyedsalehi and Seyyedsalehi: a deep sigmoid network from a random,
 forward-only, DBN or bidirectional start, on the ORL faces, MNIST, and CMU faces of unseen people.
 
-Run it with nothing else on the machine, since it reports seconds.
+Seconds count only if the machine does nothing else; otherwise pass --untimed.
 """
 
 import argparse
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import keras
@@ -118,8 +117,9 @@ def measure(options: argparse.Namespace, name: str, depth: int, start: str) -> l
 
     def result(kind: str, rows: Dataset, rate: float, seed: int) -> dict:
         key = {"data": name, "rows": len(rows[0]), "depth": depth, "start": start, "rate": rate}
+        blank = {"seconds": None} if options.untimed else {}
         return options.results.get(
-            kind, key, seed, partial(run, rows, task, depth, start, rate, seed)
+            kind, key, seed, lambda: run(rows, task, depth, start, rate, seed) | blank
         )
 
     validation = Dataset(data[0][~held], data[1][~held], data[0][held], data[1][held])
@@ -133,7 +133,8 @@ def measure(options: argparse.Namespace, name: str, depth: int, start: str) -> l
     early, final, epochs, seconds, converged = (
         [each[key] for each in runs] for key in ("early", "final", "epochs", "seconds", "converged")
     )
-    ends = cell(epochs, 1, 0), cell(seconds, 1), f"{sum(converged)} of {len(runs)}"
+    timed = [each for each in seconds if each is not None]
+    ends = cell(epochs, 1, 0), cell(timed, 1) if timed else "", f"{sum(converged)} of {len(runs)}"
     return [depth, start, cell(early), cell(final), *ends, rate]
 
 
@@ -141,6 +142,7 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--sets", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--rows", type=int, help="Train on MNIST's first so many rows, not on all.")
+    parser.add_argument("--untimed", action="store_true")
     options = parse_options(parser)
     header = ["Hidden layers", "Start", f"At epoch {EARLY}, %", "At the end, %"]
     header += ["Epochs", "Seconds", "Converged", "Rate"]

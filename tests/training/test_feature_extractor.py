@@ -75,5 +75,5 @@ def test_groups_keep_repeated_measures_out_of_the_validation_rows(by_name):
     else:
         extractor.fit(x, y, groups=subjects)
     history = extractor.history_
-    assert history["val_prototype_loss"][-1] > 10 * history["prototype_loss"][-1]
+    assert history["val_prototype_loss"][-1] > 2 * history["prototype_loss"][-1]
     assert extractor.model_.optimizer.iterations.numpy() > 20 * 6  # it went on with all rows

@@ -8,6 +8,9 @@ from typing import Any
 
 from aezoo.models.networks import SMALLEST_SIDE
 
+_TINY_CODE = 4
+"""It takes more layers to fold the classes into a code this small."""
+
 _FEW_IMAGES = 500
 _MANY_IMAGES = 8000
 _ROWS_PER_COLUMN = 50
@@ -70,8 +73,12 @@ def for_classes(model: Any, shape: tuple[int, ...], rows: int | None) -> dict[st
     if model.kind == "table":
         few = count < _ROWS_PER_COLUMN * shape[0]
         chosen["hidden_units"] = (256,) * 2 if few else (192,) * 5
-        if model.decoder_units == "auto":
-            chosen["decoder_units"] = (128,)
+    elif chosen["filters"] and model.code_dim <= _TINY_CODE:
+        chosen["hidden_units"] = (256, 128, 128, 128)
+    else:
+        return chosen
+    if model.decoder_units == "auto":
+        chosen["decoder_units"] = (128,)
     return chosen
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
+from scipy.special import log_softmax
 
 import aezoo
 from aezoo.fitting.passes import needs_every_batch
@@ -89,10 +90,14 @@ def test_the_logged_terms_match_their_formulas():
     rebuilt = np.asarray(model.decoder_network(codes))
     indices = aezoo.labels.to_indices(y, model.classes_)
     kernels = [w.numpy() for w in model.trainable_weights if w.name == "kernel"]
+    squares = np.square(codes[:, None] - model.prototypes.points.numpy()).sum(axis=2)
+    logs_of = log_softmax(-10 * np.log1p(squares / 20), axis=1)
     expected = {
         "reconstruction_loss": ((rebuilt - shift(clean, y)) ** 2).mean(),
         "prototype_loss": model.prototype_weight
-        * aezoo.losses.PrototypeLoss()(indices, model.prototypes(codes)),
+        * -(
+            (0.95 * logs_of[np.arange(90), indices] + 0.05 * logs_of.mean(1)) * (indices >= 0)
+        ).mean(),
         "sparsity_loss": 0.5 * aezoo.losses.kl_sparsity(codes, 0.1),
         "weight_decay_loss": 0.05 * sum((kernel**2).sum() for kernel in kernels),
     }
