@@ -7,6 +7,7 @@ Seconds count only if the machine does nothing else; otherwise pass --untimed.
 import argparse
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import keras
@@ -138,6 +139,30 @@ def measure(options: argparse.Namespace, name: str, depth: int, start: str) -> l
     return [depth, start, cell(early), cell(final), *ends, rate]
 
 
+def on_defaults(data: Dataset, seed: int) -> list[float]:
+    """Test accuracy after each of `EARLY` epochs: stock Keras, five hidden layers, nothing tuned."""
+    keras.utils.set_random_seed(seed)
+    y, truth = (np.unique(labels, return_inverse=True)[1] for labels in data[1::2])
+    hidden = [keras.layers.Dense(units, "sigmoid") for units in WIDTHS[5]]
+    model = keras.Sequential([*hidden, keras.layers.Dense(y.max() + 1, "softmax")])
+    pretrain_bidirectional(model, data.x_train, y)
+    model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
+    tested = {"validation_data": (data.x_test, truth), "validation_batch_size": len(truth)}
+    return model.fit(data.x_train, y, epochs=EARLY, verbose=0, **tested).history["val_accuracy"]
+
+
+def print_defaults(options: argparse.Namespace) -> None:
+    data, rows = prepare("orl_faces", options)[0], []
+    for seed in options.seeds:
+        curve = np.round(
+            options.results.get("defaults", {}, seed, partial(on_defaults, data, seed)), 4
+        )
+        first = 1 + np.argmax(curve >= 0.9) if curve.max() >= 0.9 else "never"
+        rows.append([seed, first, cell([curve.max()]), cell([curve[-1]])])
+    header = ["Seed", "First epoch at 90%", "Best, %", f"At epoch {EARLY}, %"]
+    print_table("ORL with five hidden layers, on defaults", header, rows)
+
+
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--sets", nargs="+", choices=TASKS, default=list(TASKS))
@@ -150,6 +175,8 @@ def main() -> None:
         depths = [3] if options.quick else WIDTHS
         rows = [measure(options, name, depth, start) for depth in depths for start in STARTS]
         print_table(f"{name}. In the paper, {TASKS[name].paper}.", header, rows)
+        if name == "orl_faces" and not options.quick:
+            print_defaults(options)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def embeddings(classes: int = 200, width: int = 256) -> Dataset:
     y = np.arange(40 * classes) % classes
     centers = generator.normal(size=(classes, 48)) @ generator.normal(size=(48, width)) / 48**0.5
     axes = np.linalg.qr(generator.normal(size=(width, width)))[0]
-    spreads = 14 / np.arange(1, width + 1) ** 0.4
+    spreads = 12 / np.sqrt(np.arange(1, width + 1))
     x = np.tanh((centers[y] + generator.normal(size=(len(y), width)) * spreads @ axes) / 4)
     x = (x / np.linalg.norm(x, axis=1, keepdims=True)).astype("float32")
     return Dataset(x[: 30 * classes], y[: 30 * classes], x[30 * classes :], y[30 * classes :])

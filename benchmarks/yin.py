@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 from correntropy import salt_and_pepper
 from datasets import Dataset, load
-from reproduction import Settings, cell, make_parser, parse_options, print_table, quick_digits
+from reproduction import (
+    Settings,
+    cell,
+    make_parser,
+    parse_options,
+    pick_best,
+    print_table,
+    quick_digits,
+)
 
 import aezoo
 from aezoo.presets import load_preset
@@ -29,7 +37,7 @@ NOISY = [name for name in PRESETS if "pooled" not in name]
 NOISE_SHARES = (0.0, 0.2, 0.4)
 MOVES = (0, 1, 2, 3)
 RATES = (0.001, 0.003, 0.01, 0.03, 0.1)
-"""For fine-tuning. Each model's search starts at its preset's rate."""
+"""For fine-tuning."""
 
 CLAIMS = {
     "mnist": {"convolutional": "2 below the sparse autoencoder, and below the other two"},
@@ -91,19 +99,15 @@ def errors(settings: Settings, data: Dataset, noise: float, seed: int) -> list[f
 
 
 def best_rate(settings: Settings, data: Dataset, noise: float) -> float:
-    """Walks along `RATES` while the error falls, training on a quarter of the training rows and
-    validating on the others."""
+    """Trains on a quarter of the training rows, and validates on the others."""
     x, y, count = salt_and_pepper(data.x_train, noise, 0), data.y_train, len(data.x_train) // 4
     encoder = pretrained(settings, x[:count], 0)
-    found: dict[int, float] = {}
-    best = RATES.index(settings["classifier"]["learning_rate"])
-    while untried := {best - 1, best, best + 1} & set(range(len(RATES))) - set(found):
-        for index in untried:
-            stage = {**settings["classifier"], "learning_rate": RATES[index]}
-            model = fine_tuned(encoder, stage, x[:count], y[:count])
-            found[index] = (model.classify(x[count:]) != y[count:]).mean()
-        best = min(found, key=found.__getitem__)
-    return RATES[best]
+
+    def accuracy(tried: Settings) -> float:
+        model = fine_tuned(encoder, {**settings["classifier"], **tried}, x[:count], y[:count])
+        return (model.classify(x[count:]) == y[count:]).mean()
+
+    return pick_best({"learning_rate": RATES}, accuracy)["learning_rate"]
 
 
 def measure(

@@ -89,7 +89,7 @@ class TunedRunner:
             tf.while_loop(lambda index: index < steps, body, [0], parallel_iterations=1)
             return model.get_metrics_result()
 
-        with _fused(model.optimizer):
+        with _fused(model.optimizer), _replaced(model, "half_square", tf.nn.l2_loss):
             traced = tf.function(loop, autograph=_is_customized(model)).get_concrete_function()
         return _one_thread_per_operation(traced) if small else traced
 
@@ -151,8 +151,14 @@ def _fused(optimizer: Any) -> Iterator[None]:
             **shared[graph],
         )
 
-    vars(optimizer)["update_step"] = update_step
+    with _replaced(optimizer, "update_step", update_step):
+        yield
+
+
+@contextmanager
+def _replaced(owner: Any, method: str, function: Callable) -> Iterator[None]:
+    vars(owner)[method] = function
     try:
         yield
     finally:
-        del vars(optimizer)["update_step"]
+        del vars(owner)[method]

@@ -248,9 +248,13 @@ class Autoencoder(DecodingModel):
             terms["sparsity"] = self.sparsity.penalty(ops.reshape(code, (-1, self._sparse_units)))
         if self.weight_decay:
             kernels = [w for w in self.trainable_weights if w.name.endswith("kernel")]
-            squares = sum(ops.sum(ops.square(ops.cast(w, "float32"))) for w in kernels)
-            terms["weight_decay"] = self.weight_decay / 2 * squares
+            squares = sum(self.half_square(ops.cast(w, "float32")) for w in kernels)
+            terms["weight_decay"] = self.weight_decay * squares
         return terms
+
+    def half_square(self, values: Any) -> Any:
+        """`Σ values² / 2`. The tuned path puts TensorFlow's single kernel in its place."""
+        return ops.sum(ops.square(values)) / 2
 
     def compute_loss(
         self,
