@@ -140,7 +140,8 @@ def measure(options: argparse.Namespace, name: str, depth: int, start: str) -> l
 
 
 def on_defaults(data: Dataset, seed: int) -> list[float]:
-    """Test accuracy after each of `EARLY` epochs: stock Keras, five hidden layers, nothing tuned."""
+    """Test accuracy after each of `EARLY` epochs:
+    stock Keras, five hidden layers, nothing tuned."""
     keras.utils.set_random_seed(seed)
     y, truth = (np.unique(labels, return_inverse=True)[1] for labels in data[1::2])
     hidden = [keras.layers.Dense(units, "sigmoid") for units in WIDTHS[5]]

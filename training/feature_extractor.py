@@ -6,15 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin, clone
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
 
 from aezoo.arguments import check_choice, check_count
-from aezoo.fitting.passes import DivergenceError
 from aezoo.fitting.sources import Rows
 from aezoo.inputs import resolve_kind
-from aezoo.labels import UNLABELED, find_classes, to_indices
+from aezoo.labels import UNLABELED, to_indices
 from aezoo.models import DiscriminantAutoencoder
 from aezoo.presets import load_preset
 from aezoo.presets.building import build_model, compile_arguments
@@ -23,7 +21,7 @@ from aezoo.training.data import find_groups
 from aezoo.training.plan import EFFORTS, Plan, make_plan
 from aezoo.training.recipe import last_stage, lead_up, planned, refreshing, warm_up
 from aezoo.training.refresh_targets import RefreshTargets
-from aezoo.training.search import has_choices, search
+from aezoo.training.search import has_choices, search, validation_hits
 from aezoo.training.splits import holdout
 
 _MOST_SCORED = 5000
@@ -133,7 +131,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
             if validation_data is None:
                 parts = _held_out(rows, min(0.25, _MOST_SCORED / len(rows)), groups, seed)
             if parts[1] is not None:
-                hits = partial(self._hits, *parts, schema, seed, stage_callbacks)
+                hits = partial(validation_hits, self, *parts, schema, seed, stage_callbacks)
                 found = search(settings, kind, rows.x.shape[1:], plan.learning_rate, hits, seed)
                 settings, self.trials_ = found
         self.settings_ = settings
@@ -238,29 +236,6 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         if self.code_dim is not None:
             arguments["code_dim"] = self.code_dim
         return build_model(settings, DiscriminantAutoencoder, labeled, **arguments)
-
-    def _hits(
-        self,
-        training: Rows,
-        validation: tuple[Any, Any],
-        schema: Schema | None,
-        seed: int,
-        callbacks: Any,
-        settings: dict[str, Any],
-    ) -> np.ndarray:
-        """Which labeled validation rows 5-NN gets right, after a standard run with `settings`."""
-        plain = {"effort": "standard", "validation_fraction": 0.0, "verbose": 0}
-        trial = clone(self).set_params(preset=settings, random_state=seed, **plain)
-        classes = find_classes(training.labels)
-        known, truth = (to_indices(y, classes, True) for y in (training.labels, validation[1]))
-        stored, asked = known != UNLABELED, truth != UNLABELED
-        try:
-            trial.fit(training.x, training.labels, schema=schema, callbacks=callbacks)
-        except DivergenceError:
-            return np.zeros(asked.sum(), bool)
-        codes, queries = (trial.model_.encode(x) for x in (training.x, validation[0]))
-        voters = KNeighborsClassifier(min(5, stored.sum())).fit(codes[stored], known[stored])
-        return (voters.predict(queries) == truth)[asked]
 
     def _overruled(self, plan: Plan, stage: Any) -> Plan:
         """The rule's plan, after the preset, the effort and the caller have each had their say."""

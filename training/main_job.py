@@ -69,10 +69,12 @@ def train(
     clear_the_way(out)
     earlier = None if from_run is None else load_run(from_run)
     previous = None if earlier is None else earlier.model
+    inherited = {} if earlier is None else load_preset(earlier.path.resolve())
     needed = keep
     if previous is not None:
         retraining.check_unchanged(previous, code_dim, input_kind, bool(preset or drop or keep))
-        input_kind, settings = previous.kind, retraining.lasting_settings(earlier.path)
+        # The network is the earlier run's, and of its training only the loss carries on.
+        input_kind, settings = previous.kind, {"loss": inherited.get("loss")}
         needed = [column.name for column in previous.schema.columns] if previous.schema else []
     elif input_kind == "auto":
         input_kind = settings.get("model", {}).get("input_kind", "auto")
@@ -170,7 +172,7 @@ def train(
             **extractor.plan_._asdict(),
             "model": model.get_config(),
             "recipe": as_followed(
-                load_preset(earlier and earlier.path.resolve()) | extractor.settings_,
+                inherited | extractor.settings_,
                 model,
                 extractor.plan_,
             ),

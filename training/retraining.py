@@ -1,6 +1,5 @@
 """Training on from an earlier model without breaking the codes that it has given out."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,6 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from aezoo.labels import UNLABELED, find_classes, to_indices
 from aezoo.models.networks import copy_weights
-from aezoo.presets import load_preset
 from aezoo.training.data import Data
 
 ANCHOR_WEIGHTS = (10.0, 100.0, 1000.0)
@@ -33,11 +31,6 @@ def check_unchanged(previous: Any, code_dim: int | None, input_kind: str, others
             "Training from an earlier run keeps its network, its kind of input, its columns and "
             f"its code size of {previous.code_dim}. Leave out the options that set those."
         )
-
-
-def lasting_settings(run: Path) -> dict[str, Any]:
-    """Of an earlier run's settings, those that hold for training on: its loss."""
-    return {name: value for name, value in load_preset(run).items() if name == "loss"}
 
 
 def what_is_kept(previous: Any) -> str:

@@ -6,6 +6,13 @@ from typing import Any
 
 import numpy as np
 import optuna
+from sklearn.base import clone
+from sklearn.neighbors import KNeighborsClassifier
+
+from aezoo.fitting.passes import DivergenceError
+from aezoo.fitting.sources import Rows
+from aezoo.labels import UNLABELED, find_classes, to_indices
+from aezoo.tables import Schema
 
 TRIALS = 16
 
@@ -52,6 +59,30 @@ def search(
     clear = gains.mean() > gains.std() / np.sqrt(len(gains))
     trials = [{"settings": each, "accuracy": float(found.mean())} for each, found in tried]
     return best if clear else settings, trials
+
+
+def validation_hits(
+    extractor: Any,
+    training: Rows,
+    validation: tuple[Any, Any],
+    schema: Schema | None,
+    seed: int,
+    callbacks: Any,
+    settings: dict[str, Any],
+) -> np.ndarray:
+    """Which labeled validation rows 5-NN gets right, after a standard run with `settings`."""
+    plain = {"effort": "standard", "validation_fraction": 0.0, "verbose": 0}
+    trial = clone(extractor).set_params(preset=settings, random_state=seed, **plain)
+    classes = find_classes(training.labels)
+    known, truth = (to_indices(y, classes, True) for y in (training.labels, validation[1]))
+    stored, asked = known != UNLABELED, truth != UNLABELED
+    try:
+        trial.fit(training.x, training.labels, schema=schema, callbacks=callbacks)
+    except DivergenceError:
+        return np.zeros(asked.sum(), bool)
+    codes, queries = (trial.model_.encode(x) for x in (training.x, validation[0]))
+    voters = KNeighborsClassifier(min(5, stored.sum())).fit(codes[stored], known[stored])
+    return (voters.predict(queries) == truth)[asked]
 
 
 def _suggest(trial: Any, kind: str, shape: tuple[int, ...], rate: float) -> Settings:

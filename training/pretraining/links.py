@@ -14,9 +14,18 @@ from aezoo.layers import BatchNorm, Noise, TiedDense
 Weights = tuple[np.ndarray, np.ndarray]
 """A kernel and a bias."""
 
-_PASSING = (layers.InputLayer, layers.Identity, layers.Flatten, layers.Reshape, layers.Dropout)
-_PASSING += (layers.GaussianNoise, layers.GaussianDropout, layers.AlphaDropout, Noise)
-_PASSING += (layers.ActivityRegularization,)
+_PASSING = (
+    layers.InputLayer,
+    layers.Identity,
+    layers.Flatten,
+    layers.Reshape,
+    layers.Dropout,
+    layers.GaussianNoise,
+    layers.GaussianDropout,
+    layers.AlphaDropout,
+    Noise,
+    layers.ActivityRegularization,
+)
 _PREPARING = (layers.Rescaling, layers.Normalization)
 _ACTIVATING = (layers.Activation, layers.Softmax, layers.ReLU, layers.LeakyReLU, layers.ELU)
 

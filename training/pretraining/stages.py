@@ -63,7 +63,7 @@ def train_stage(
     unit_range = inputs.min() >= 0 and inputs.max() <= 1
     output = keras.activations.sigmoid if unit_range else keras.activations.linear
     output = output if back is None else back.activation
-    shared = {"rescale": False, "input_kind": "table", "seed": schedule.next_seed()}
+    shared: dict[str, Any] = {"rescale": False, "input_kind": "table", "seed": schedule.next_seed()}
     if kind == "rbm":
         visible = "binary" if output is keras.activations.sigmoid else "gaussian"
         if unit_range and visible == "gaussian" and "visible" not in arguments:

@@ -1,6 +1,5 @@
 """A layer that keeps most units quiet."""
 
-from numbers import Real
 from typing import Any
 
 import keras
@@ -19,7 +18,7 @@ class KLSparsity(keras.layers.Layer):
 
     def __init__(self, target: float = 0.05, weight: float = 1e-3, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        if not isinstance(target, Real) or not 0 < float(target) < 1:
+        if check_number("target", target, maximum=1) in (0, 1):
             raise ValueError(f"`target` must lie strictly between 0 and 1. Received: {target=}")
         self.target = float(target)
         self.weight = check_number("weight", weight)

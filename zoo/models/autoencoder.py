@@ -17,7 +17,6 @@ from aezoo.layers import (
 )
 from aezoo.models import defaults
 from aezoo.models.decoding_model import DecodingModel
-from aezoo.models.encoding_model import FORMAT_1_CHOICES
 from aezoo.models.networks import (
     Blueprint,
     final_activation,
@@ -25,6 +24,7 @@ from aezoo.models.networks import (
     fit_encoder,
 )
 from aezoo.models.patches import Patches
+from aezoo.models.stored_model import FORMAT_1_CHOICES
 
 _RANGES = {
     **dict.fromkeys(["sigmoid", "hard_sigmoid", "relu", "relu6", "softplus"], (0.0, 1.0)),

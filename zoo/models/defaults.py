@@ -67,9 +67,9 @@ def for_classes(model: Any, shape: tuple[int, ...], rows: int | None) -> dict[st
             "TranslationNoise",
             {"pixels": pixels, "warp": 0.2 * (count < _FEW_IMAGES)},
         )
-    if model.hidden_units != "auto" or model.tied:
+    if model.hidden_units != "auto" or model.tied or model.normalize is False:
         return chosen
-    chosen["normalize"] = model.normalize is not False
+    chosen["normalize"] = True
     if model.kind == "table":
         few = count < _ROWS_PER_COLUMN * shape[0]
         chosen["hidden_units"] = (256,) * 2 if few else (192,) * 5

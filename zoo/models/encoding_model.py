@@ -1,7 +1,6 @@
 """What every model in the zoo knows about its input, and how it answers for new rows."""
 
 import hashlib
-import json
 import math
 import random
 from collections.abc import Callable
@@ -17,23 +16,17 @@ from aezoo.arguments import check_choice, check_count
 from aezoo.fitting.anchor import Anchor
 from aezoo.fitting.sources import Stream, is_stream
 from aezoo.fitting.survey import Survey
-from aezoo.fitting.trainer import Trainer
 from aezoo.inputs import RANKS, as_features, check_shape, check_values, resolve_kind
 from aezoo.labels import UNLABELED, to_indices
+from aezoo.models.stored_model import StoredModel
 from aezoo.presets.building import model_of
 from aezoo.tables import Schema, infer_schema
-
-FORMAT_VERSION = 2
-"""Of what a saved model holds beside its constructor's arguments."""
-
-FORMAT_1_CHOICES = "format 1"
-"""Stands for what "auto" came to in a model of that format, which did not store it."""
 
 _BATCH_VALUES = 2**18
 _STATISTICS_VALUES = 2**22
 
 
-class EncodingModel(Trainer):
+class EncodingModel(StoredModel):
     """The base of the zoo's models. A subclass's `build_parts` makes `encoder`, which takes raw
     features through `scaling` and `encoder_network`.
 
@@ -252,7 +245,7 @@ class EncodingModel(Trainer):
             digest.update(weight.numpy().tobytes())
         return digest.hexdigest()[:16]
 
-    # Saving.
+    # Arguments.
 
     def get_config(self) -> dict[str, Any]:
         config = {"name": self.name, "trainable": self.trainable, "dtype": self.dtype_policy.name}
@@ -274,72 +267,6 @@ class EncodingModel(Trainer):
             **overrides: Arguments of the model, instead of the preset's.
         """
         return model_of(cls, preset, load_weights, overrides)
-
-    def get_build_config(self) -> dict[str, Any] | None:
-        if not self.built:
-            return None
-        return {
-            "format_version": FORMAT_VERSION,
-            "feature_shape": self.feature_shape,
-            "kind": self.kind,
-            "random_seed": self.random_seed,
-            "trainable": [layer.trainable for layer in self._network_layers()],
-            **self._meaning(),
-        }
-
-    def _network_layers(self) -> list[Any]:
-        """Each layer before those that it holds."""
-        return self.encoder._flatten_layers()
-
-    def _meaning(self) -> dict[str, Any]:
-        """What the weights' rows and columns stand for."""
-        return {
-            "schema": self.schema and self.schema.get_config(),
-            "classes": None if self.classes_ is None else self.classes_.tolist(),
-            "lineage": self._layout.lineage,
-            "chosen": self._layout.chosen,
-        }
-
-    def _take_meaning(self, config: dict[str, Any]) -> None:
-        self.schema = config["schema"] and self._adopt(Schema.from_config(config["schema"]))
-        self._layout.lineage = config["lineage"]
-        if config["classes"] is not None:
-            self.set_classes(np.array(config["classes"]))
-
-    def save_own_variables(self, store: Any) -> None:
-        """`load_weights` gets no config, and would pair the weights with other categories."""
-        store["meaning"] = np.frombuffer(json.dumps(self._meaning()).encode(), "uint8")
-
-    def load_own_variables(self, store: Any) -> None:
-        if self.built:
-            meaning = json.loads(np.asarray(store["meaning"]).tobytes())
-            self._check_network(meaning.get("chosen") or {})
-            self._take_meaning(meaning)
-            self.build_for_classes()
-
-    def _check_network(self, saved: dict[str, Any]) -> None:
-        own = json.loads(json.dumps(self._layout.chosen or saved))
-        network = {name: value for name, value in saved.items() if name != "noise"}
-        if any(own[name] != value for name, value in network.items()):
-            arguments = ", ".join(f"{k}={v}" for k, v in network.items() if v is not None)
-            raise ValueError(
-                f"The weights are of another network. Make the model with {arguments}, or call "
-                "`adapt` on the data that they were trained on."
-            )
-
-    def build_from_config(self, config: dict[str, Any]) -> None:
-        if config["format_version"] > FORMAT_VERSION:
-            raise ValueError(
-                f"The model was saved in format {config['format_version']}, but this version of "
-                f"aezoo reads formats up to {FORMAT_VERSION}. Upgrade aezoo."
-            )
-        self.kind, self.random_seed = config["kind"], config["random_seed"]
-        self._layout.chosen = config["chosen"] if config["format_version"] > 1 else FORMAT_1_CHOICES
-        self._take_meaning(config)
-        self.build((None, *config["feature_shape"]))
-        for layer, trainable in zip(self._network_layers(), config["trainable"], strict=True):
-            layer.trainable = trainable
-        self.build_for_classes()
 
 
 def _compiled(function: Callable, shape: tuple[int, ...]) -> Callable:

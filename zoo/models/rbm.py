@@ -10,8 +10,13 @@ from aezoo.arguments import check_choice, check_count
 from aezoo.layers import BernoulliSampling, Scaling
 from aezoo.models.autoencoder import Autoencoder
 
-_SETTLED = ("hidden_units", "filters", "kernel_sizes", "patches", "activation", "code_activation")
-_SETTLED += (
+_SETTLED = (
+    "hidden_units",
+    "filters",
+    "kernel_sizes",
+    "patches",
+    "activation",
+    "code_activation",
     "output_activation",
     "tied",
     "noise",
