@@ -66,7 +66,7 @@ def main() -> None:
         model.encoder.export(folder / "stock", verbose=False)
         measure("stock `model.export`", folder / "stock", serving(folder / "stock"), data)
     measure("`model.encode`", None, model.encode, data)
-    for peer in PACKAGES if options.peers else ():
+    for peer in ("ivis", "umap") if options.peers else ():
         result = run_peer(peer, data, model.code_dim, options.peers)
         figures = (result[key] for key in ("accuracy", "row_seconds", "rows_per_second"))
         print_row(f"{PACKAGES[peer]} {result['version']}", 0, *figures)

@@ -1,7 +1,8 @@
 """5-NN accuracy of the codes on each set's test part, for aezoo and its peers, with times.
 
 Each result is kept in a file with the versions that gave it, so a run only adds what is missing.
-Times count only if the machine does nothing else; otherwise pass --untimed.
+Times count only if the machine does nothing else; otherwise pass --untimed. It needs the packages
+umap-learn, and aeon for its sensor set.
 """
 
 import argparse
@@ -59,7 +60,7 @@ def as_arrays(data: Dataset) -> Dataset:
 
 def measure(method: str, data: Dataset, code_dim: int, seed: int, options: Any) -> dict[str, Any]:
     if method in PACKAGES:
-        python = options.peers if method in ("umap", "parametric_umap", "ivis") else sys.executable
+        python = options.ivis if method == "ivis" else sys.executable
         try:
             found = run_peer(method, as_arrays(data), code_dim, python, seed)
         except subprocess.TimeoutExpired:
@@ -104,7 +105,9 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=dict(ROWS), default=list(dict(ROWS)))
     parser.add_argument("--run", nargs="*", choices=METHODS, default=METHODS, help="Only these.")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--peers", default=sys.executable, help="A Python with UMAP and ivis.")
+    parser.add_argument(
+        "--ivis", default=sys.executable, help="A Python that has ivis; see peers.py."
+    )
     parser.add_argument("--results", type=Path, default=Path(__file__).with_name("quality.jsonl"))
     parser.add_argument("--untimed", action="store_true")
     options = parser.parse_args()

@@ -173,7 +173,8 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         features = self.model_.features(self._checked(X, reset=False))
         self.model_.scaling.cover(features)
         callbacks = list(callbacks)
-        if "doubt" in self.history_:  # the raw labels would undo what the refreshes inferred
+        # The raw labels would undo what the refreshes inferred.
+        if "doubt" in self.history_ and y is not None:
             doubt = self.history_["doubt"][-1]
             if doubt or (to_indices(y, self.model_.classes_) == UNLABELED).any():
                 callbacks.append(RefreshTargets(at=[0], doubt=doubt))

@@ -112,6 +112,7 @@ def train(
     seconds = time.perf_counter() - began
     model = extractor.model_
     refreshes = extractor.refreshes_
+    extractor.history_ = checkpoint.history  # with the epochs from before an interruption
     if doubt := checkpoint.history.get("doubt", [0])[-1]:
         line = (
             f"About {doubt:.0%} of the labels disagree with their neighbors, and counted for less."

@@ -44,8 +44,9 @@ class Autoencoder(DecodingModel):
         kernel_sizes: One for each convolution. By default 3 for images and 5 for sequences.
         decoder_units: The widths of the decoder's dense layers. By default they mirror
             `hidden_units` if those are given.
-        normalize: Whether batch normalization follows each hidden layer of the encoder. By
-            default only in a discriminant autoencoder whose `hidden_units` are not given.
+        normalize: Whether batch normalization follows each hidden layer of the encoder, but for
+            a first convolution. By default only in a discriminant autoencoder whose
+            `hidden_units` are not given.
         patches: An `aezoo.Patches`, instead of all those layers. It sets the size of the code.
         activation: Of the hidden layers.
         code_activation: By default none, or sigmoid with `sparsity`.

@@ -42,7 +42,8 @@ class Blueprint:
 
     def _hidden(self, kind: Any, *arguments: Any) -> list[Any]:
         """A hidden layer of the encoder, and what follows it."""
-        if not self.normalize:
+        # A first convolution reads scaled inputs, and its output is the dearest to normalize.
+        if not self.normalize or (self.filters and not self._convolutions):
             return [kind(*arguments, **self._weights(self.activation))]
         return [kind(*arguments, use_bias=False, **self._weights(None)), BatchNorm(self.activation)]
 
