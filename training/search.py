@@ -1,11 +1,9 @@
 """The search for settings behind `effort="best"`. It sees validation rows only."""
 
-import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-import optuna
 from sklearn.base import clone
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -41,6 +39,8 @@ def search(
         rate: The default learning rate.
         hits: Trains with some settings, and tells which validation rows its codes get right.
     """
+    import optuna  # here, so that the other efforts don't wait for it
+
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:
@@ -111,6 +111,6 @@ def _suggest(trial: Any, kind: str, shape: tuple[int, ...], rate: float) -> Sett
 
 def _beneath(settings: Mapping[str, Any], suggested: Settings, own_class: bool) -> Settings:
     """A preset that names its class of model keeps that model's defaults too."""
-    merged = {**suggested, **copy.deepcopy(dict(settings))}
+    merged = {**suggested, **settings}
     merged["model"] = {**({} if own_class else suggested["model"]), **settings.get("model", {})}
     return merged

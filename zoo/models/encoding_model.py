@@ -161,15 +161,11 @@ class EncodingModel(StoredModel):
         self.classes_ = classes if classes is not None and len(classes) else None
 
     def inputs_of(self, features: np.ndarray) -> np.ndarray:
-        """What a training step gets as "clean"."""
+        """What a training step gets as "clean", or of explicit targets as "target"."""
         return self.in_batches(self.scaling, features)
 
     def checked_targets(self, y: Any) -> np.ndarray:
         return self.features(y, "y")
-
-    def targets_of(self, y: np.ndarray) -> np.ndarray:
-        """What a training step gets as "target", of checked targets."""
-        return self.inputs_of(y)
 
     def supervision(self, labels: np.ndarray) -> dict[str, np.ndarray]:
         """What `compute_loss` needs of the rows' class indices."""
