@@ -13,6 +13,8 @@ from aezoo.shifts.search import Metric, block_rows
 _POINTS_PER_CENTER = 256
 """k-means places its centers from a sample of this many points for each."""
 
+_CHOOSERS = 512
+
 
 def cluster_means(points: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """The mean of each cluster's points, for cluster indices 0, 1, … that are all in use."""
@@ -49,18 +51,23 @@ def merge_pairwise(points: np.ndarray, rounds: int, metric: Metric) -> np.ndarra
         if len(means) == 1:
             break
         remoteness = metric(means, points.mean(axis=0, keepdims=True))[:, 0]
-        order = np.argsort(-remoteness, kind="stable")
-        merged = np.arange(len(means))
-        taken = np.zeros(len(means), bool)
-        step = block_rows(len(means))
-        for start in range(0, len(means), step):
-            block = order[start : start + step]
-            for cluster, distances in zip(block, metric(means[block], means), strict=True):
-                if taken[cluster]:
-                    continue
-                taken[cluster] = True
-                if not taken.all():
-                    partner = np.where(taken, np.inf, distances).argmin()
-                    taken[partner], merged[partner] = True, cluster
+        merged = _pair(means, np.argsort(-remoteness, kind="stable"), metric)
         clusters = np.unique(merged[clusters], return_inverse=True)[1]
     return clusters
+
+
+def _pair(points: np.ndarray, order: np.ndarray, metric: Metric) -> np.ndarray:
+    """Lets each point in `order` choose its nearest free one. Gives each point's chooser."""
+    choosers = np.arange(len(points))
+    taken = np.zeros(len(points), bool)
+    # Measuring only between points that are still free saves three quarters of the work.
+    while len(free := np.flatnonzero(~taken)) > 1:
+        block = order[~taken[order]][: min(_CHOOSERS, block_rows(len(free)))]
+        for point, distances in zip(block, metric(points[block], points[free]), strict=True):
+            if taken[point]:
+                continue
+            taken[point] = True
+            partner = free[np.where(taken[free], np.inf, distances).argmin()]
+            if not taken[partner]:
+                taken[partner], choosers[partner] = True, point
+    return choosers

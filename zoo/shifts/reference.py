@@ -1,12 +1,14 @@
 """The bounded state of a shift: a labeled sample, and what has been found in it."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from aezoo.shifts.clusters import cluster_means, k_means, merge_pairwise
+from aezoo.shifts.index import Index, worth_indexing
 from aezoo.shifts.samples import Samples, members
 from aezoo.shifts.search import Metric, nearest
 
@@ -18,6 +20,16 @@ class Found(NamedTuple):
     rows: np.ndarray
 
 
+@dataclass(eq=False)
+class Searches:
+    """What searching leaves behind: an index for each set of points while that set lives, and
+    the results for the latest samples alone, to keep the state bounded."""
+
+    indexes: WeakKeyDictionary[Samples, Index] = field(default_factory=WeakKeyDictionary)
+    latest: Samples | None = None
+    results: dict[tuple, Found] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class Reference:
     """The labeled points among which centers, neighbors and rivals are found.
@@ -26,8 +38,9 @@ class Reference:
         samples: The points.
         metric: How distances between positions are measured.
         refreshes: How many refreshes came before this reference.
-        seed: Seeds k-means.
+        seed: Seeds k-means and the index.
         memory: What `remember` has computed.
+        searches: Indexes and results, which references to the same points may share.
     """
 
     samples: Samples
@@ -35,6 +48,7 @@ class Reference:
     refreshes: int
     seed: int
     memory: dict[Hashable, Any]
+    searches: Searches = field(default_factory=Searches)
 
     @classmethod
     def of(
@@ -48,14 +62,23 @@ class Reference:
             self.memory[key] = compute()
         return self.memory[key]
 
-    def _about(self, samples: Samples, key: tuple, compute: Callable[[], Any]) -> Any:
-        """Remembers a search only while its samples are the latest, to keep the state bounded."""
-        latest, results = self.memory.get("latest", (None, {}))
-        if latest is not samples:
-            self.memory["latest"] = (samples, results := {})
-        if key not in results:
-            results[key] = compute()
-        return results[key]
+    def sharing(self, others: list[Any]) -> "Reference":
+        """This reference, with the searches of the first of `others` that would find the same."""
+        for other in others:
+            if isinstance(other, Reference) and other._identity() == self._identity():
+                return replace(self, searches=other.searches)
+        return self
+
+    def _identity(self) -> tuple:
+        return type(self), self.samples, self.metric.name, self.seed
+
+    def _about(self, samples: Samples, key: tuple, compute: Callable[[], Found]) -> Found:
+        searches = self.searches
+        if searches.latest is not samples:
+            searches.latest, searches.results = samples, {}
+        if key not in searches.results:
+            searches.results[key] = compute()
+        return searches.results[key]
 
     def _clusters(self, divide: Callable[[np.ndarray], np.ndarray]) -> tuple[Samples, np.ndarray]:
         own = self.samples
@@ -85,7 +108,15 @@ class Reference:
         return self.remember(("merged", rounds), lambda: self._clusters(divide))
 
     def search(self, samples: Samples, among: Samples, k: int, rivals: bool = False) -> Found:
-        """For each sample, the `k` nearest of `among` in its class, or in the other classes."""
+        """For each sample, the `k` nearest of `among` in its class, or in the other classes.
+
+        A large `among` is indexed, once for as long as the same object is passed.
+        """
+        if worth_indexing(len(among), self.metric):
+            indexes = self.searches.indexes
+            if among not in indexes:
+                indexes[among] = Index(among.positions, among.labels, self.metric, self.seed)
+            return Found(*indexes[among].nearest(samples.positions, samples.labels, k, rivals))
         found = Found(np.empty((len(samples), k)), np.empty((len(samples), k), int))
         for label, rows in members(samples.labels):
             allowed = np.flatnonzero((among.labels == label) != rivals)
@@ -113,18 +144,24 @@ class Reference:
     def others(self, samples: Samples, among: Samples, k: int) -> Found:
         """Like `search`, but leaves out one copy of the sample itself if `among` holds any."""
         found = self.search(samples, among, k + 1)
-        # A stream's rows have no identity, so a sample is known by its values.
-        dropped = np.full(len(samples), k)
-        unseen = np.arange(len(samples))
-        for rank in range(k):
-            rows = found.rows[unseen, rank]
-            same = (rows >= 0) & _equal(among.values[rows], samples.values[unseen])
-            dropped[unseen[same]] = rank
-            unseen = unseen[~same]
-        kept = np.arange(k + 1) != dropped[:, None]
+        kept = np.arange(k + 1) != _first_copy(samples, among, found.rows[:, :k])[:, None]
         return Found(found.distances[kept].reshape(-1, k), found.rows[kept].reshape(-1, k))
 
 
-def _equal(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Row by row, up to the rounding by which a network's output varies with the batch size."""
-    return np.abs(first - second).max(axis=1) <= 1e-5 * np.abs(second).max(axis=1)
+def _first_copy(samples: Samples, among: Samples, rows: np.ndarray) -> np.ndarray:
+    """Where in its `rows` of `among` each sample first finds itself, or else their number.
+
+    A stream's rows have no identity, so a sample is known by its values, up to the rounding by
+    which a network's output varies with the batch size.
+    """
+    column = np.abs(samples.values).argmax(axis=1)[:, None]
+    largest = np.take_along_axis(samples.values, column, axis=1)
+    tolerance = 1e-5 * np.abs(largest)
+    # One column rules out most candidates, without their whole rows being gathered.
+    possible = (rows >= 0) & (np.abs(among.values[rows, column] - largest) <= tolerance)
+    ranks = np.full(len(samples), rows.shape[1])
+    for rank in range(rows.shape[1]):
+        asking = np.flatnonzero(possible[:, rank] & (ranks > rank))
+        gaps = np.abs(among.values[rows[asking, rank]] - samples.values[asking]).max(axis=1)
+        ranks[asking[gaps <= tolerance[asking, 0]]] = rank
+    return ranks

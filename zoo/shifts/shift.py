@@ -121,7 +121,8 @@ class Combined(Shift):
         self.shifts = list(shifts)
 
     def prepare(self, samples: Samples, refreshes: int = 0, seed: int = 0) -> Any:
-        return [shift.prepare(samples, refreshes, seed) for shift in self.shifts]
+        states = [shift.prepare(samples, refreshes, seed) for shift in self.shifts]
+        return [own.sharing(states) if isinstance(own, Reference) else own for own in states]
 
     def problematic(self, samples: Samples, state: Any) -> np.ndarray:
         pairs = zip(self.shifts, state, strict=True)

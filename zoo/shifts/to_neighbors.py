@@ -63,7 +63,9 @@ class ToBetterNeighbor(Shift):
             rows = reference.neighbors(samples, self.k).rows
         else:
             in_clusters = replace(samples, labels=own.rows[:, 0])
-            among = replace(points, labels=theirs.rows[:, 0])
+            among = reference.remember(
+                ("in clusters", self.centers), lambda: replace(points, labels=theirs.rows[:, 0])
+            )
             rows = reference.others(in_clusters, among, self.k).rows
         better = (rows >= 0) & (theirs.distances[rows, 0] < own.distances)
         chosen = better & (better.cumsum(axis=1) <= self.count)
