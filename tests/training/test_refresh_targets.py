@@ -5,6 +5,7 @@ import tensorflow as tf
 from sklearn.datasets import load_digits
 
 import aezoo
+from aezoo.fitting.targets import Targets
 from aezoo.shifts import Samples, ToCenter, ToNeighbors
 from aezoo.training import RefreshTargets
 
@@ -62,6 +63,17 @@ def test_the_very_next_step_trains_on_the_new_targets(mode, tuned, stream):
     assert abs(expected[2] - expected[1]) > 0.01
     assert firsts == pytest.approx(expected, rel=1e-3)
     assert history.history["problematic"] == pytest.approx([p.mean() for _, p in (old, old, new)])
+
+
+def test_a_traced_encoder_also_keeps_the_weights_of_the_refresh(monkeypatch):
+    monkeypatch.setattr("aezoo.fitting.targets._TRACED_VALUES", 0)
+    shift = ToNeighbors(0.8, k=3)
+    model, targets = frozen(shift), Targets(shift, CLEAN, Y, seed=0)
+    model.adapt(X, Y)
+    expected, _ = shifted(shift, CLEAN, model.encode(X))
+    targets.refresh(model, "codes", 1, problematic_only=False, infer_labels=False)
+    model.encoder_network.set_weights([0 * w for w in model.encoder_network.get_weights()])
+    np.testing.assert_allclose(targets(CLEAN[:20], Y[:20])["target"], expected[:20], atol=1e-5)
 
 
 def test_without_the_callback_targets_are_shifted_once():

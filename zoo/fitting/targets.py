@@ -14,6 +14,8 @@ from aezoo.shifts import Samples, Shift
 REFRESH_MODES = ("codes", "reconstructions", "thesis")
 
 _BLOCK_VALUES = 2**22
+_TRACED_VALUES = 2**20
+"""From this many values in the reference sample, tracing the encoder saves more than it costs."""
 
 View = Callable[[np.ndarray, np.ndarray], Samples]
 
@@ -55,7 +57,8 @@ class Targets:
         self, model: Any, mode: str, refreshes: int, problematic_only: bool, infer_labels: bool
     ) -> None:
         """Finds everything anew in the output of `model`, as its weights are now."""
-        self._replace(_through(model, mode), refreshes, problematic_only)
+        trace = self._clean.size >= _TRACED_VALUES and not model.run_eagerly
+        self._replace(_through(model, mode, trace), refreshes, problematic_only)
         if infer_labels:
             codes, classes = self._viewed_sample().positions, len(model.classes_)
             self._beliefs = Beliefs.of(codes, self._labels, classes, self.doubt, self.seed)
@@ -117,15 +120,23 @@ def _as_they_are(clean: np.ndarray, labels: np.ndarray) -> Samples:
     return Samples(values, values, labels)
 
 
-def _through(model: Any, mode: str) -> View:
+def _through(model: Any, mode: str, trace: bool) -> View:
     """Sees rows through a frozen copy of the weights, so that a stream's late batches are placed
     in the same space as the reference sample."""
     frozen = [(weight, keras.ops.copy(weight.value)) for weight in model.weights]
 
-    def place(clean: Any) -> Any:
+    def run(network: Any, inputs: Any) -> Any:
         with keras.StatelessScope(frozen):
-            codes = model.encoder_network(clean, training=False)
-            return codes if mode == "codes" else model.decoder_network(codes, training=False)
+            return network(inputs, training=False)
+
+    def encode(clean: Any) -> Any:
+        return run(model.encoder_network, clean)
+
+    encoder = compiled(encode, model.scaled_shape) if trace else encode
+
+    def place(clean: Any) -> Any:
+        codes = encoder(clean)
+        return codes if mode == "codes" else run(model.decoder_network, codes)
 
     def view(clean: np.ndarray, labels: np.ndarray) -> Samples:
         positions = model.in_batches(place, clean).astype("float32").reshape(len(clean), -1)
@@ -133,3 +144,14 @@ def _through(model: Any, mode: str) -> View:
         return Samples(values, positions, labels)
 
     return view
+
+
+def compiled(function: Callable, shape: tuple[int, ...]) -> Callable:
+    """Under TensorFlow, `function` traced once for float32 batches of any size."""
+    if keras.backend.backend() != "tensorflow":
+        return function
+    import tensorflow as tf
+
+    traced = tf.function(function, autograph=False)
+    concrete = traced.get_concrete_function(tf.TensorSpec((None, *shape), tf.float32))
+    return lambda batch: concrete(tf.constant(batch))

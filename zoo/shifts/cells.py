@@ -10,7 +10,7 @@ from aezoo.shifts.samples import members
 from aezoo.shifts.scan import Scan
 
 _WIDEST = 128
-_AXES = 96
+_AXES = 64
 """Points of more than `_WIDEST` coordinates are filed by this many principal components."""
 
 _AXES_SAMPLE = 2048
@@ -48,7 +48,14 @@ class Cells:
         self.sizes = np.bincount(homes, minlength=len(labels))
         quantizer = faiss.IndexFlatL2(self.width)
         quantizer.add(self._centers.points)
-        self._file = faiss.IndexIVFFlat(quantizer, self.width, len(labels))
+        layout = quantizer, self.width, len(labels)
+        if self._axes is None:
+            self._file = faiss.IndexIVFFlat(*layout)
+        else:  # only a shortlist comes of it, and half precision is faster to read
+            half = faiss.ScalarQuantizer.QT_fp16
+            self._file = faiss.IndexIVFScalarQuantizer(*layout, half, faiss.METRIC_L2, False)
+            self._file.train(points[:1])
+        self._file.parallel_mode = 3  # by query; otherwise `search_preassigned` uses one thread
         add_preassigned(self._file, points, homes)
 
     def _projected(self, points: np.ndarray) -> np.ndarray:

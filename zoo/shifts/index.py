@@ -38,10 +38,7 @@ class Index:
         self._probes = np.random.default_rng(seed).permutation(len(labels))[:_PROBES]
         self._space = Space.around(positions[self._probes], metric.name)
         order = np.argsort(labels, kind="stable")
-        points = [
-            self._space.coordinates(positions[rows], queries=False) for rows in _blocks(order)
-        ]
-        self._scan = Scan(np.concatenate(points), labels[order])
+        self._scan = Scan(self._space.coordinates(positions[order], False), labels[order])
         self._rows = np.append(order, -1)
         self._efforts: dict[tuple[int, bool], Effort | None] = {}
 

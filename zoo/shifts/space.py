@@ -23,16 +23,18 @@ class Space:
         """From some typical positions. Medians keep an outlier from setting the scale."""
         if metric == "cosine":
             return cls(metric, np.zeros(()), 1.0)
-        origin = np.median(positions, axis=0)
+        origin = np.median(positions, axis=0).astype(np.result_type(positions, "float32"))
         return cls(metric, origin, float(np.median(np.abs(positions - origin).max(axis=1))) or 1.0)
 
     def coordinates(self, positions: np.ndarray, queries: bool) -> np.ndarray:
+        """May overwrite `positions`."""
         assert_all_finite(positions, input_name="positions")
         if self.metric == "cosine":
             # A zero vector is at right angles to everything, other zero vectors included.
             own_axis = np.outer(~positions.any(axis=1), [queries, not queries])
             return np.ascontiguousarray(np.hstack([normalize(positions), own_axis]), "float32")
-        moved = positions - self.origin
+        moved = positions.astype(self.origin.dtype, copy=False)
+        moved -= self.origin
         moved /= self.unit
         return np.ascontiguousarray(moved, "float32")
 
