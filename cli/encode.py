@@ -38,26 +38,25 @@ def encode(
             "A .npy file holds the codes alone. Write .csv or .parquet to add columns."
         )
     app.start()
-    import numpy as np
-
     from aezoo.files import check_free
-    from aezoo.training import code_table, load_run
-    from aezoo.training.data import write_table
+    from aezoo.training import load_run, write_codes
     from aezoo.training.outputs import select_part
 
     if not overwrite:
         check_free(out)
     trained = load_run(run)
-    rows = select_part(trained.read(data, id_column=id_column), part)
-    reference = None if nearest is None else trained.read(nearest, id_column=id_column)
+    rows = select_part(trained.read(data, id_column=id_column, lazily=True), part)
+    reference = None if nearest is None else trained.read(nearest, id_column=id_column, lazily=True)
     for note in rows.notes:
         console.print(note)
-    table: np.ndarray | dict[str, np.ndarray]
-    if bare:
-        table = trained.model.encode(rows.x)
-    else:
-        table = code_table(
-            trained.model, rows, classify=classify, novelty=novelty, reference=reference, k=k
-        )
-    write_table(out, table, overwrite=overwrite)
+    write_codes(
+        out,
+        trained.model,
+        rows,
+        classify=classify,
+        novelty=novelty,
+        reference=reference,
+        k=k,
+        overwrite=overwrite,
+    )
     console.print(f"Wrote {len(rows):,} codes of size {trained.model.code_dim} to {out}.")

@@ -77,7 +77,7 @@ def export(
     loaded = load_run(run)
     result: Export
     if format is Format.TFLITE:
-        rows = None if calibration is None else loaded.read(calibration).x
+        rows = None if calibration is None else loaded.read(calibration, lazily=True).x
         result = file = export_tflite(
             loaded.model, out, quantize, rows, c_array=c_array, overwrite=overwrite
         )

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from aezoo.training.evaluation import compare, evaluate, nearest_rows
     from aezoo.training.feature_extractor import FeatureExtractor
     from aezoo.training.main_job import train
-    from aezoo.training.outputs import code_table
+    from aezoo.training.outputs import code_table, write_codes
     from aezoo.training.pretraining import (
         pretrain_bidirectional,
         pretrain_dbn,
@@ -27,7 +27,7 @@ _MODULES = {
     "evaluation": ("compare", "evaluate", "nearest_rows"),
     "feature_extractor": ("FeatureExtractor",),
     "main_job": ("train",),
-    "outputs": ("code_table",),
+    "outputs": ("code_table", "write_codes"),
     "pretraining": (
         "pretrain_bidirectional",
         "pretrain_dbn",
@@ -56,6 +56,7 @@ __all__ = [
     "pretrain_greedy",
     "read_data",
     "train",
+    "write_codes",
 ]
 
 

@@ -4,12 +4,14 @@ import math
 from functools import partial
 from typing import Any, Self
 
+import keras
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
 
 from aezoo.arguments import check_choice, check_count
+from aezoo.fitting.disk import DiskArray
 from aezoo.fitting.sources import Rows
 from aezoo.inputs import resolve_kind
 from aezoo.labels import UNLABELED, to_indices
@@ -17,6 +19,7 @@ from aezoo.models import DiscriminantAutoencoder
 from aezoo.presets import load_preset
 from aezoo.presets.building import build_model, compile_arguments
 from aezoo.tables import Schema, from_features
+from aezoo.tables.disk_frame import DiskFrame, Frame
 from aezoo.training.data import find_groups
 from aezoo.training.plan import EFFORTS, Plan, make_plan
 from aezoo.training.recipe import last_stage, lead_up, planned, refreshing, warm_up
@@ -34,7 +37,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     It trains a `DiscriminantAutoencoder`, or a plain `Autoencoder` if there are no labels.
     `X` is a table `(n, columns)` or data frame, images `(n, height, width[, channels])`, or
-    sequences `(n, time, channels)`.
+    sequences `(n, time, channels)`. A large `np.memmap` is never read whole.
 
     Args:
         code_dim: The size of the code. By default the preset's, or 32.
@@ -171,8 +174,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         self.model_.optimizer.learning_rate = _CONTINUATION_RATE * self.plan_.learning_rate
         features = self.model_.features(self._checked(X, reset=False))
-        self.model_.scaling.cover(features)
-        callbacks = list(callbacks)
+        callbacks = [_CoverRange(), *callbacks]
         # The raw labels would undo what the refreshes inferred.
         if "doubt" in self.history_ and y is not None:
             doubt = self.history_["doubt"][-1]
@@ -191,7 +193,10 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """The `(n, code_dim)` float32 codes."""
         check_is_fitted(self)
-        features = np.ascontiguousarray(self.model_.features(self._checked(X, reset=False)))
+        features = self.model_.features(self._checked(X, reset=False))
+        if isinstance(features, DiskArray):
+            return self.model_.encode(features)
+        features = np.ascontiguousarray(features)
         # A row's last bits depend on its place in a batch, and scikit-learn allows no such thing.
         rows = features.reshape(len(features), -1)
         order = np.argsort(rows.view(f"V{rows[0].nbytes}")[:, 0])
@@ -213,9 +218,12 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """Arrays by scikit-learn's rules. The model matches a frame's columns by name itself."""
-        if isinstance(X, pd.DataFrame) and (reset or self.model_.schema is not None):
+        if isinstance(X, DiskArray):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        if isinstance(X, Frame) and (reset or self.model_.schema is not None):
             if reset:
-                validate_data(self, X, skip_check_array=True)
+                named = pd.DataFrame(columns=X.columns) if isinstance(X, DiskFrame) else X
+                validate_data(self, named, skip_check_array=True)
                 self._columns = X.columns
             return X
         if not reset and self.model_.schema is not None:
@@ -254,6 +262,13 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         tags.input_tags.three_d_array = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+class _CoverRange(keras.callbacks.Callback):
+    """Widens the scaling's known range to the rows of this `fit`, which has just surveyed them."""
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self.model.scaling.cover(self.model.survey.extremes)
 
 
 def _held_out(rows: Rows, share: float, groups: Any, seed: int) -> tuple[Rows, Any]:

@@ -1,14 +1,22 @@
 """Codes, with what else an encoder can say about each row, as named columns."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from aezoo.arguments import check_choice
+from aezoo.files import PathLike
+from aezoo.fitting.disk import concatenated
 from aezoo.training.data import Data
+from aezoo.training.data.writing import write_parts
 from aezoo.training.evaluation import nearest_rows
+
+_PART_VALUES = 2**22
+"""Codes are made and written about this many numbers at a time."""
 
 
 def select_part(data: Data, part: str = "all") -> Data:
@@ -20,7 +28,7 @@ def select_part(data: Data, part: str = "all") -> Data:
     if check_choice("part", part, ("all", "train", "test")) != "all":
         return data.test if part == "test" else replace(data, test=None)
     parts = [data.x, data.test.x]
-    x = pd.concat(parts) if isinstance(data.x, pd.DataFrame) else np.concatenate(parts)
+    x = pd.concat(parts) if isinstance(data.x, pd.DataFrame) else concatenated(*parts)
     ids = None if data.ids is None else np.concatenate([data.ids, np.asarray(data.test.ids)])
     note = f"The {len(data):,} training rows come first, then the {len(data.test):,} test rows."
     return Data(x, ids=ids, source=data.source, notes=[*data.notes, note])
@@ -43,21 +51,57 @@ def code_table(
         reference: Adds `nearest_1`, `distance_1` … for its `k` nearest rows. They are named by
             their ids if they have any, else by their position from 0.
     """
+    (table,) = _code_tables(model, data, len(data), classify, novelty, reference, k)
+    return table
+
+
+def write_codes(
+    path: PathLike,
+    model: Any,
+    data: Data,
+    *,
+    classify: bool = False,
+    novelty: bool = False,
+    reference: Data | None = None,
+    k: int = 5,
+    overwrite: bool = False,
+) -> None:
+    """Writes `code_table` as .csv or .parquet, or the bare codes as .npy, a part at a time."""
+    step = max(1, _PART_VALUES // model.code_dim)
+    if Path(path).suffix.lower() == ".npy" and not (classify or novelty or reference):
+        features = model.features(data.x)
+        codes = (model.encode(features[at : at + step]) for at in range(0, len(data), step))
+        write_parts(path, codes, rows=len(data), overwrite=overwrite)
+        return
+    if data.ids is not None and data.ids.dtype == object:
+        # Each part would guess its own type, and one of missing values alone would have none.
+        data = replace(data, ids=pd.Series(data.ids).convert_dtypes().array)
+    tables = _code_tables(model, data, step, classify, novelty, reference, k)
+    write_parts(path, tables, overwrite=overwrite)
+
+
+def _code_tables(
+    model: Any, data: Data, step: int, classify: bool, novelty: bool, reference: Data | None, k: int
+) -> Iterator[dict[str, np.ndarray]]:
     if classify and not hasattr(model, "classify"):
         raise ValueError("This encoder was trained without labels, so it predicts no class.")
     if novelty and not hasattr(model, "novelty"):
         raise ValueError("This encoder is a classifier's. It has no decoder to score novelty with.")
     features = model.features(data.x)
-    columns = {} if data.ids is None else {"id": data.ids}
-    columns |= {f"code_{index}": values for index, values in enumerate(model.encode(features).T)}
-    if classify:
-        columns["class"] = model.classify(features)
-    if novelty:
-        columns["novelty"], columns["outside_range"] = model.novelty(features)
     if reference is not None:
         distances, rows = nearest_rows(model, features, reference.x, k)
-        names = rows if reference.ids is None else reference.ids[rows]
-        for rank in range(rows.shape[1]):
-            columns[f"nearest_{rank + 1}"] = names[:, rank]
-            columns[f"distance_{rank + 1}"] = distances[:, rank]
-    return columns
+    for start in range(0, len(data), step):
+        part = slice(start, start + step)
+        columns = {} if data.ids is None else {"id": data.ids[part]}
+        codes = model.encode(features[part])
+        columns |= {f"code_{index}": values for index, values in enumerate(codes.T)}
+        if classify:
+            columns["class"] = model.classify(features[part])
+        if novelty:
+            columns["novelty"], columns["outside_range"] = model.novelty(features[part])
+        if reference is not None:
+            names = rows[part] if reference.ids is None else reference.ids[rows[part]]
+            for rank in range(rows.shape[1]):
+                columns[f"nearest_{rank + 1}"] = names[:, rank]
+                columns[f"distance_{rank + 1}"] = distances[part, rank]
+        yield columns

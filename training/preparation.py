@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from aezoo.fitting.disk import Array, chunks
 from aezoo.inputs import as_features, check_shape, check_values, resolve_kind
 from aezoo.tables import Schema, describe, infer_schema, to_features
+from aezoo.tables.disk_frame import Frame
 from aezoo.training.data import Data
 from aezoo.training.data.copies import also_in
 from aezoo.training.splits import split
@@ -48,17 +49,19 @@ def prepare(
     training, validation, test = map(whole.take, rows)
 
     schema = None if previous is None else previous.schema
-    if isinstance(whole.x, pd.DataFrame) and previous is None:
+    if isinstance(whole.x, Frame) and previous is None:
         schema = infer_schema(training.x, training.y, drop=drop, keep=keep)
     elif drop or keep:
         raise ValueError(f"{whole.source} has no named columns to drop or keep.")
     features, kind = _checked(whole, schema, input_kind)
     notes = [*whole.notes, *(describe(schema) if schema else [_read_as(kind, features[0])])]
+    if whole.on_disk:
+        notes.append("The data is large, so it stays on disk and is read anew in each epoch.")
 
     caveat = ""
     if whole.test is None:
         last = f"{len(test):,} for testing"
-        if test.ids is None and isinstance(test.x, np.ndarray):
+        if test.ids is None and not isinstance(test.x, Frame):
             test.ids = np.array([f"x[{row}]" for row in rows.test])  # for the hardest samples
     else:
         test, caveat = _without_training_rows(whole.test, also_in(features[1], features[0]))
@@ -69,26 +72,34 @@ def prepare(
     return Parts(whole, training, validation, test, schema, notes, caveat)
 
 
-def _checked(whole: Data, schema: Schema | None, input_kind: str) -> tuple[list[np.ndarray], str]:
+def _checked(whole: Data, schema: Schema | None, input_kind: str) -> tuple[list[Array], str]:
     """The features of the data and of its test part, and their kind."""
     parts = [part.x for part in (whole, whole.test) if part is not None]
     features = [
-        to_features(x, schema) if schema and isinstance(x, pd.DataFrame) else as_features(x)
-        for x in parts
+        to_features(x, schema) if schema and isinstance(x, Frame) else as_features(x) for x in parts
     ]
     first = features[0]
     kind = resolve_kind(input_kind, first.shape[1:], first.dtype)
     for index, name in enumerate(("x", "x_test")[: len(features)]):
         features[index] = check_shape(features[index], first.shape[1:], name)
         check_values(features[index], kind, name)
-    if not (np.fmax.reduce(first) > np.fmin.reduce(first)).any():
+    if not _varies(first):
         raise ValueError(
             f"{whole.source} has no two rows that differ, so there is nothing to learn."
         )
     return features, kind
 
 
-def _read_as(kind: str, x: np.ndarray) -> str:
+def _varies(x: Array) -> bool:
+    low = high = x[0]
+    for chunk in chunks(x):
+        low, high = np.fmin(low, np.fmin.reduce(chunk)), np.fmax(high, np.fmax.reduce(chunk))
+        if (high > low).any():
+            return True
+    return False
+
+
+def _read_as(kind: str, x: Array) -> str:
     size = " × ".join(map(str, x.shape[1:]))
     return {
         "table": f"The rows are read as a table of {size} numbers a row.",

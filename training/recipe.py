@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from aezoo.arguments import check_choice, check_count
+from aezoo.fitting.disk import check_room
 from aezoo.fitting.sources import Rows
 from aezoo.labels import UNLABELED, find_classes, to_indices
 from aezoo.models import Classifier
@@ -90,6 +92,8 @@ def lead_up(
         method = check_choice("pretraining.method", options.pop("method", None), _METHODS)
         if "stages" in options and method in ("bidirectional", "deepening"):
             raise ValueError(f"Pretraining by the method '{method}' takes no `stages`.")
+        if not isinstance(x, np.ndarray | pd.DataFrame):
+            check_room(math.prod(x.shape), "Pretraining")
         if method in _FOR_CLASSIFIERS:
             if not classifies:
                 raise ValueError(f"Pretraining by the method '{method}' needs a `classifier`.")

@@ -7,7 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from aezoo.labels import UNLABELED, find_classes, to_indices
 from aezoo.models.networks import copy_weights
-from aezoo.training.data import Data
+from aezoo.training.data.dataset import SEARCHED_ROWS, Data
 
 ANCHOR_WEIGHTS = (10.0, 100.0, 1000.0)
 """Tried in turn, until the validation rows show that old and new codes mix."""
@@ -57,8 +57,9 @@ def successor(previous: Any, data: Data, seed: int) -> Any:
         model.prototypes.points.assign(points)
         if len(points) > len(kept):
             # All start over at their class's mean: beside trained prototypes, a mean loses rows.
-            labels = to_indices(data.y, model.classes_)
-            model.prototypes.place_at_means(previous.encode(data.x), labels)
+            sample = data.sample(SEARCHED_ROWS, seed)
+            labels = to_indices(sample.y, model.classes_)
+            model.prototypes.place_at_means(previous.encode(sample.x), labels)
     return model
 
 
@@ -71,6 +72,7 @@ def compatibility(previous: Any, model: Any, stored: Data, queries: Data) -> dic
     """
     if not len(queries):
         return {}
+    stored, queries = stored.sample(SEARCHED_ROWS), queries.sample(SEARCHED_ROWS)
     codes, old, new = previous.encode(stored.x), previous.encode(queries.x), model.encode(queries.x)
     earlier = np.ones(len(queries), bool)
     if stored.y is None or queries.y is None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from aezoo.export import export_saved_model, export_tflite
 from aezoo.files import PathLike
+from aezoo.presets.loading import _settings_of_run, load_preset
 from aezoo.stored import read_json, read_model
 from aezoo.training.data import Data
 from aezoo.training.outputs import select_part
@@ -29,13 +30,18 @@ class Run:
     manifest: dict[str, Any]
     metrics: dict[str, Any]
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The preset that trains such a model again."""
+        return load_preset(_settings_of_run(self.manifest))
+
     def read(self, source: Any, **options: Any) -> Data:
         """`read_data`, with columns, images and labels lined up with the model's."""
         return read_for(self.model, source, **options)
 
     def encode(self, source: Any) -> np.ndarray:
         """The codes of all rows of a file, folder, frame or array; a test part's come last."""
-        return self.model.encode(select_part(self.read(source)).x)
+        return self.model.encode(select_part(self.read(source, lazily=True)).x)
 
 
 def write_run(folder: Path, model: Any, manifest: dict[str, Any], metrics: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from aezoo.fitting.passes import DivergenceError
 from aezoo.fitting.sources import Rows
 from aezoo.labels import UNLABELED, find_classes, to_indices
 from aezoo.tables import Schema
+from aezoo.training.data.dataset import SEARCHED_ROWS, Data
 
 TRIALS = 16
 
@@ -74,13 +75,14 @@ def validation_hits(
     plain = {"effort": "standard", "validation_fraction": 0.0, "verbose": 0}
     trial = clone(extractor).set_params(preset=settings, random_state=seed, **plain)
     classes = find_classes(training.labels)
-    known, truth = (to_indices(y, classes, True) for y in (training.labels, validation[1]))
+    voting = Data(training.x, training.labels).sample(SEARCHED_ROWS, seed)
+    known, truth = (to_indices(y, classes, True) for y in (voting.y, validation[1]))
     stored, asked = known != UNLABELED, truth != UNLABELED
     try:
         trial.fit(training.x, training.labels, schema=schema, callbacks=callbacks)
     except DivergenceError:
         return np.zeros(asked.sum(), bool)
-    codes, queries = (trial.model_.encode(x) for x in (training.x, validation[0]))
+    codes, queries = (trial.model_.encode(x) for x in (voting.x, validation[0]))
     voters = KNeighborsClassifier(min(5, stored.sum())).fit(codes[stored], known[stored])
     return (voters.predict(queries) == truth)[asked]
 

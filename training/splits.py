@@ -35,9 +35,14 @@ def _indices(labels: Any, groups: Any) -> tuple[np.ndarray, np.ndarray | None]:
 
 def _unsplittable(classes: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
     """Rows that must train: those of a tiny or one-group class, with the rest of their groups."""
-    by_class = pd.Series(np.arange(len(classes)) if groups is None else groups).groupby(classes)
-    tiny = (by_class.transform("size") < MIN_CLASS_ROWS) | (by_class.transform("nunique") < 2)
-    return tiny.to_numpy() if groups is None else np.isin(groups, groups[tiny])
+    slots = classes - UNLABELED
+    tiny = np.bincount(slots) < MIN_CLASS_ROWS
+    if groups is None:
+        return tiny[slots]
+    some_group = np.zeros(len(tiny), groups.dtype)
+    some_group[slots] = groups
+    tiny |= np.bincount(slots[groups != some_group[slots]], minlength=len(tiny)) == 0
+    return np.isin(groups, groups[tiny[slots]])
 
 
 def holdout(labels: Any, share: float, groups: Any = None, seed: int = 0) -> np.ndarray:
@@ -45,7 +50,12 @@ def holdout(labels: Any, share: float, groups: Any = None, seed: int = 0) -> np.
 
     Every class keeps rows outside the mask. Unlabeled rows are held out only if all rows are.
     """
-    classes, members = _indices(labels, groups)
+    return _held_out(*_indices(labels, groups), share, seed)
+
+
+def _held_out(
+    classes: np.ndarray, members: np.ndarray | None, share: float, seed: int
+) -> np.ndarray:
     free = ~_unsplittable(classes, members)
     if (classes != UNLABELED).any():
         free &= classes != UNLABELED
@@ -75,11 +85,12 @@ def split(
     [70, 15, 15]
     """
     classes, members = _indices(labels, groups)
-    classes = np.where(classes < 0, np.nan, classes)
-    in_test = holdout(classes, test, members, seed)
+    if members is not None:
+        members = pd.factorize(members)[0]
+    in_test = _held_out(classes, members, test, seed)
+    within = None if members is None else pd.factorize(members[~in_test])[0]
+    in_validation = _held_out(classes[~in_test], within, validation / (1 - test), seed)
     rest = np.flatnonzero(~in_test)
-    within = None if members is None else members[rest]
-    in_validation = holdout(classes[rest], validation / (1 - test), within, seed)
     return Split(rest[~in_validation], rest[in_validation], np.flatnonzero(in_test))
 
 

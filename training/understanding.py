@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from aezoo.labels import UNLABELED, find_classes, to_indices
+from aezoo.tables.disk_frame import Frame
 from aezoo.training.data import Data, find_groups, read_data
 
 
@@ -32,7 +32,7 @@ def understand(
     groups, column, note = find_groups(data, group=group, no_group=no_group)
     x = data.x
     kept = {str(name).strip().casefold() for name in keep}
-    if isinstance(x, pd.DataFrame) and column in x and str(column).casefold() not in kept:
+    if isinstance(x, Frame) and column in x and str(column).casefold() not in kept:
         x = x.drop(columns=column)
     notes = [f"{data.source}: {len(data):,} rows.", _describe_labels(data), *data.notes]
     return replace(data, x=x, groups=groups, notes=[*notes, *filter(None, [note])])

@@ -8,17 +8,18 @@ import pandas as pd
 from scipy import sparse
 
 from aezoo.arguments import check_choice
+from aezoo.fitting.disk import DiskArray, MappedStore, chunks, is_large, mapping_of, size_of
 from aezoo.tables import Schema, to_features
+from aezoo.tables.disk_frame import Frame
 
 RANKS = {"table": (1,), "image": (2, 3), "sequence": (1, 2)}
 """For each kind of input, how many axes one row of it can have."""
 
-_CHECKED_AT_ONCE = 2**24
 
-
-def as_features(x: Any, schema: Schema | None = None) -> np.ndarray:
-    """`x` as an array of numbers with at least one row. Arrays are not copied."""
-    if isinstance(x, pd.DataFrame) and schema is not None:
+def as_features(x: Any, schema: Schema | None = None) -> Any:
+    """`x` as an array of numbers with at least one row. Arrays are not copied, and a large
+    `np.memmap` becomes a `DiskArray`."""
+    if isinstance(x, Frame) and schema is not None:
         x = to_features(x, schema)
     if sparse.issparse(x):
         raise TypeError("Sparse input is not supported. Convert it with `.toarray()`.")
@@ -27,7 +28,7 @@ def as_features(x: Any, schema: Schema | None = None) -> np.ndarray:
             f"Features must be one array, not a dictionary of {list(x)[:5]}. Map a data set to "
             "`(x, y)` pairs, as `tfds.load(..., as_supervised=True)` does."
         )
-    x = np.asarray(x)
+    x = as_array(x)
     if x.dtype.kind == "O":
         x = np.where(pd.isna(x), np.nan, x).astype("float32")
     if x.dtype.kind not in "buif":
@@ -43,6 +44,17 @@ def as_features(x: Any, schema: Schema | None = None) -> np.ndarray:
             "Use `x[None]` for a single row, or `x[:, None]` for a single feature."
         )
     return x
+
+
+def as_array(x: Any) -> Any:
+    """`np.asarray`, but that large data on disk stays there."""
+    if isinstance(x, DiskArray):
+        return x
+    x = np.asarray(x)
+    mapping = mapping_of(x)
+    if mapping is None or x.ndim < 2 or not is_large(size_of(x.shape, x.dtype)):
+        return x
+    return DiskArray(MappedStore(x, mapping))
 
 
 def resolve_kind(input_kind: str, shape: tuple[int, ...], dtype: Any) -> str:
@@ -70,30 +82,34 @@ def resolve_kind(input_kind: str, shape: tuple[int, ...], dtype: Any) -> str:
     return kind
 
 
-def check_values(x: np.ndarray, kind: str, name: str = "x") -> None:
+def check_values(x: Any, kind: str, name: str = "x") -> None:
     """Refuses infinity, values too large for float32, and NaN anywhere but in a table."""
-    if x.dtype.kind != "f":
+    on_disk = isinstance(x, DiskArray)
+    if x.dtype.kind != "f" or (on_disk and kind in x.store.sound_as):
         return
-    step = max(1, _CHECKED_AT_ONCE // x[0].size)
-    largest = np.finfo("float32").max
-    for start in range(0, len(x), step):
-        block = x[start : start + step]
-        if -largest <= block.min() and block.max() <= largest:
-            continue
-        bad = np.abs(block) > largest if kind == "table" else ~(np.abs(block) <= largest)
-        if bad.any():
-            row, *cell = np.argwhere(bad)[0].tolist()
-            value = block[row][tuple(cell)]
-            cause = (
-                "NaN is allowed in tables only" if np.isnan(value) else "infinity is not allowed"
-            )
-            raise ValueError(
-                f"{name}{[start + row, *cell]} is {value}: values must fit in float32, and "
-                f"{cause}. Replace or remove it."
-            )
+    numbers = x.rows if on_disk else range(len(x))
+    largest, start = np.finfo("float32").max, 0
+    for block in chunks(x):
+        if not (-largest <= block.min() and block.max() <= largest):
+            bad = np.abs(block) > largest if kind == "table" else ~(np.abs(block) <= largest)
+            if bad.any():
+                row, *cell = np.argwhere(bad)[0].tolist()
+                value = block[row][tuple(cell)]
+                cause = (
+                    "NaN is allowed in tables only"
+                    if np.isnan(value)
+                    else "infinity is not allowed"
+                )
+                raise ValueError(
+                    f"{name}{[int(numbers[start + row]), *cell]} is {value}: values must fit in "
+                    f"float32, and {cause}. Replace or remove it."
+                )
+        start += len(block)
+    if on_disk and isinstance(numbers, range) and len(x) == x.store.shape[0]:
+        x.store.sound_as.add(kind)
 
 
-def check_shape(x: np.ndarray, shape: tuple[int, ...], name: str = "x") -> np.ndarray:
+def check_shape(x: Any, shape: tuple[int, ...], name: str = "x") -> Any:
     """`x` with rows of `shape`. Only a last axis of size 1 may be added or dropped."""
     got = x.shape[1:]
     if got == shape:

@@ -93,15 +93,27 @@ def to_indices(labels: Any, classes: np.ndarray, allow_new: bool = False) -> np.
     return np.array(lookup, "int32")[codes]
 
 
+def shuffled_by_class(indices: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """The row numbers, class by class, and in random order within each."""
+    order = generator.permutation(np.arange(len(indices), dtype="int32"))
+    narrow = np.min_scalar_type(-int(indices.max(initial=0)) - 1)  # sorts by radix if it is short
+    return order[np.argsort(indices.astype(narrow)[order], kind="stable")]
+
+
 def stratified_holdout(indices: np.ndarray, share: float, seed: int) -> np.ndarray:
     """A mask of about `share` of the rows of each class. A class always keeps one row."""
     generator = np.random.default_rng(seed)
-    order = generator.permutation(len(indices))
-    order = order[np.argsort(indices[order], kind="stable")]
+    order = shuffled_by_class(indices, generator)
     # Every (1 / share)-th row in class order: each class is within one row of its share.
-    due = np.diff(np.floor(np.arange(len(order) + 1) * share + generator.random())) > 0
-    _, starts, sizes = np.unique(indices[order], return_index=True, return_counts=True)
-    due[starts[np.add.reduceat(due, starts, dtype=int) == sizes]] = False
+    steps = np.arange(len(order) + 1.0)
+    steps *= share
+    steps += generator.random()
+    np.floor(steps, out=steps)
+    due = steps[1:] > steps[:-1]
+    del steps  # with many rows, this function sets the peak of memory
+    sizes = np.unique(indices, return_counts=True)[1]
+    starts = np.cumsum(sizes) - sizes
+    due[starts[np.logical_and.reduceat(due, starts)]] = False
     held = np.zeros(len(order), bool)
     held[order[due]] = True
     return held

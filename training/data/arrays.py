@@ -1,46 +1,28 @@
-"""Arrays from .npy and .npz files, which are never unpickled."""
+"""Features as arrays, and the arrays of a .npz file."""
 
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
+from aezoo.fitting.disk import Array, DiskArray, check_rows
+from aezoo.inputs import as_array
 from aezoo.tables.inference import check_width
 from aezoo.tables.names import listed
 from aezoo.training.data.dataset import Data
 from aezoo.training.data.images import check_pixels
+from aezoo.training.data.npy import load_member, readable
 
 
-@contextmanager
-def _readable(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, EOFError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error) as error:
-        if "allow_pickle" in str(error):
-            raise ValueError(
-                f"{path.name} is not a NumPy file of plain arrays, and Python objects are never "
-                "unpickled. Save numbers or text with numpy.save, as in y.astype(str)."
-            ) from None
-        raise ValueError(f"{path.name} is damaged ({error}). Save or copy it again.") from None
-
-
-def load_npy(path: Path) -> np.ndarray:
-    with _readable(path), path.open("rb") as file:
-        return np.lib.format.read_array(file, allow_pickle=False)
-
-
-def read_npz(path: Path, label: str | int | None, id_column: str | int | None) -> Data:
+def read_npz(
+    path: Path, label: str | int | None, id_column: str | int | None, lazily: bool
+) -> Data:
     """Reads `x`, `y` and `groups`, or the same with `_train` and `_test`."""
-    with _readable(path):
+    with readable(path):
         archive = np.lib.npyio.NpzFile(path.open("rb"), own_fid=True, allow_pickle=False)
     keys = {key.lower(): key for key in archive.files}
 
-    def load(name: object, suffix: str, required: bool = False) -> Any:
+    def load(name: object, suffix: str, required: bool = False, lazily: bool = False) -> Any:
         key = keys.get(f"{name}{suffix}".lower())
         if key is None and required:
             raise ValueError(
@@ -48,13 +30,12 @@ def read_npz(path: Path, label: str | int | None, id_column: str | int | None) -
                 "It should hold x and y, or x_train, y_train, x_test and y_test; --label names "
                 "another array in place of y."
             )
-        with _readable(path):
-            return None if key is None else np.asarray(archive[key])
+        return None if key is None else load_member(archive, key, path, lazily)
 
     def part(suffix: str, source: str) -> Data:
         lone = len(keys) == 1 and not suffix
         return Data(
-            x=as_features(load(next(iter(keys)) if lone else "x", suffix, True), source),
+            x=as_features(load(next(iter(keys)) if lone else "x", suffix, True, lazily), source),
             y=load("y", suffix) if label is None else load(label, suffix, True),
             groups=load("groups", suffix),
             ids=None if id_column is None else load(id_column, suffix, True),
@@ -75,9 +56,9 @@ def read_npz(path: Path, label: str | int | None, id_column: str | int | None) -
     return data
 
 
-def as_features(values: Any, source: str) -> np.ndarray:
+def as_features(values: Any, source: str, lazily: bool = False) -> Array:
     """`values` as an array of numbers with one sample per row, within the limits."""
-    x = np.asarray(values)
+    x = as_array(values) if lazily or isinstance(values, DiskArray) else np.asarray(values)
     if x.dtype.kind not in "biuf":
         raise ValueError(
             f"{source} holds features of type {x.dtype}, not numbers. Give columns of text as a "
@@ -88,6 +69,7 @@ def as_features(values: Any, source: str) -> np.ndarray:
             f"{source} has the shape {x.shape}, but rows come first and features second. Use "
             "reshape(1, -1) for one sample, or reshape(-1, 1) for one feature."
         )
+    check_rows(len(x), source)
     if x.ndim == 2:
         check_width(x.shape[1], source)
     else:

@@ -1,20 +1,22 @@
 """Data sets from tensorflow-datasets."""
 
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
+from aezoo.fitting.disk import Array, collected
 from aezoo.training.data.arrays import as_features
 from aezoo.training.data.dataset import Data
 from aezoo.training.data.images import MAX_KEPT_SIDE, Shape, common_shape, to_pixels
 
-_BATCH = 4096
+_BATCH = 1024
 
 
-def read_tfds(name: str, label: str | int | None, input_shape: Shape | None) -> Data:
+def read_tfds(name: str, label: str | int | None, input_shape: Shape | None, lazily: bool) -> Data:
     """Reads the `train` split, with `test` or else `validation` as the test part."""
     # Without this, TensorFlow's file system looks for a Google Cloud metadata server.
     os.environ.setdefault("NO_GCE_CHECK", "true")
@@ -56,11 +58,13 @@ def read_tfds(name: str, label: str | int | None, input_shape: Shape | None) -> 
 
         def column(key: str) -> Any:
             batches = dataset.map(lambda example: example[key]).batch(_BATCH)
+            if len(keys) == 1 and key != target and _is_array(batches.element_spec):
+                return collected(batches.as_numpy_iterator(), lazily)
             return _joined(list(batches.as_numpy_iterator()), features[key])
 
         if pictures:
             images = dataset.map(lambda example: example[keys[0]])
-            x = _pictures(images, features[keys[0]].shape, shape)
+            x = collected(_pictures(images, features[keys[0]].shape, shape), lazily)
         else:
             x = _table({key: column(key) for key in keys}, source)
         y = None if target is None else column(str(target))
@@ -78,6 +82,10 @@ def read_tfds(name: str, label: str | int | None, input_shape: Shape | None) -> 
     return data
 
 
+def _is_array(spec: Any) -> bool:
+    return not isinstance(spec, dict) and len(spec.shape) > 1 and spec.dtype.is_numeric
+
+
 def _joined(batches: list[Any], feature: Any) -> Any:
     """One array per feature, with class names in place of their indices."""
     if isinstance(batches[0], dict):
@@ -89,21 +97,22 @@ def _joined(batches: list[Any], feature: Any) -> Any:
     return np.array([*names, None], dtype=object)[values] if names else values
 
 
-def _pictures(images: Any, declared: tuple[int | None, ...], shape: Shape | None) -> np.ndarray:
+def _pictures(
+    images: Any, declared: tuple[int | None, ...], shape: Shape | None
+) -> Iterator[np.ndarray]:
+    """Batches of them, in one shape."""
     small = all(side is not None and side <= MAX_KEPT_SIDE for side in declared)
-    if small and declared[2] in (1, 3):
-        x = np.concatenate(list(images.batch(_BATCH).as_numpy_iterator()))
-        x = x[..., 0] if declared[2] == 1 else x
-        if shape in (None, x.shape[1:]):
-            return x
+    own = declared[:2] if declared[2] == 1 else tuple(declared)
+    if small and declared[2] in (1, 3) and shape in (None, own):
+        return (batch.reshape(-1, *own) for batch in images.batch(_BATCH).as_numpy_iterator())
     shape = shape or common_shape([image.shape for image in images.take(1000).as_numpy_iterator()])
     pixels = (
         image[..., 0] if image.shape[2] == 1 else image for image in images.as_numpy_iterator()
     )
-    return np.stack([to_pixels(Image.fromarray(image), shape) for image in pixels])
+    return (to_pixels(Image.fromarray(image), shape)[None] for image in pixels)
 
 
-def _table(columns: dict[str, Any], source: str) -> np.ndarray | pd.DataFrame:
+def _table(columns: dict[str, Any], source: str) -> Array | pd.DataFrame:
     if len(columns) == 1:
         (only,) = columns.values()
         if isinstance(only, dict):

@@ -1,39 +1,80 @@
 """One hash of a whole data set, by which training data is recognized later."""
 
 import hashlib
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
+from aezoo.fitting.disk import Array, DiskArray, Tiles, ahead, chunks
 from aezoo.tables import BOOLEANS
 from aezoo.tables.cells import as_text, holds_numbers
 from aezoo.tables.dates import holds_dates, parse_dates
-from aezoo.tables.numbers import parse_numbers, with_numbers
+from aezoo.tables.disk_frame import DiskFrame, Frame
+from aezoo.tables.numbers import parse_numbers, typed_columns
 from aezoo.training.data.dataset import Data
 
 
-def fingerprint(data: Data | pd.DataFrame | np.ndarray) -> str:
+class Hashes(NamedTuple):
+    """Of the `whole` data set, and of each of its `rows` as a 64-bit number."""
+
+    whole: str
+    rows: np.ndarray
+
+
+# Data on disk does not change, and each hashing of it is a pass over the file.
+_known: WeakKeyDictionary[DiskArray | DiskFrame, Hashes] = WeakKeyDictionary()
+
+
+def fingerprint(data: Data | Frame | Array) -> str:
     """A hash of the features, from which no row can be recovered.
 
     It is the same for any order of the rows, order and names of a table's columns, file format
     and labels. Numbers count to float32's precision. The test part is left out.
     """
-    hashes = row_hashes(data.x if isinstance(data, Data) else data)
-    return hashlib.sha256(b"".join(sorted(hashes))).hexdigest()
+    return hashes(data.x if isinstance(data, Data) else data).whole
 
 
-def row_hashes(x: pd.DataFrame | np.ndarray) -> list[bytes]:
-    if isinstance(x, pd.DataFrame):
-        columns = [_canonical(cells) for _, cells in with_numbers(x.rename(columns=str)).items()]
-        columns.sort(key=lambda bits: _digest(np.sort(bits)))
-        rows = iter(np.column_stack(columns))
+def hashes(x: Frame | Array) -> Hashes:
+    on_disk = isinstance(x, DiskArray | DiskFrame)
+    if on_disk and x in _known:
+        return _known[x]
+    digests, done = np.empty(len(x), "S32"), 0
+    for block in ahead(_table_bits(x) if isinstance(x, Frame) else map(_bits, chunks(x))):
+        rows = np.ascontiguousarray(block)
+        digests[done : done + len(rows)] = np.frombuffer(b"".join(map(_digest, rows)), "S32")
+        done += len(rows)
+    short = digests.view("<u8")[::4].copy()
+    digests.sort()
+    found = Hashes(hashlib.sha256(digests.data).hexdigest(), short)
+    if on_disk:
+        _known[x] = found
+    return found
+
+
+def _table_bits(frame: Frame) -> Iterator[np.ndarray]:
+    """Blocks of rows, with the columns in an order that their values alone decide."""
+    keys = []
+
+    def columns(named: Frame) -> Iterator[np.ndarray]:
+        for _, cells in typed_columns(named):
+            bits = _canonical(cells)
+            keys.append(_digest(np.sort(bits)))
+            yield bits
+
+    blocks: Iterable[np.ndarray]
+    if isinstance(frame, DiskFrame):
+        blocks = Tiles(ahead(columns(frame)), frame.shape, "<u4").blocks()
     else:
-        rows = (_bits(row) for row in x)
-    return list(map(_digest, rows))
+        blocks = chunks(np.column_stack(list(columns(frame.rename(columns=str)))))
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    return (block.take(order, axis=1) for block in blocks)
 
 
 def _digest(bits: np.ndarray) -> bytes:
-    return hashlib.sha256(bits.tobytes()).digest()
+    return hashlib.sha256(bits.data).digest()
 
 
 def _bits(values: np.ndarray) -> np.ndarray:
@@ -41,7 +82,9 @@ def _bits(values: np.ndarray) -> np.ndarray:
         return values.astype("<f4").view("<u4")
     # Zero and NaN each have several patterns of bits.
     with np.errstate(over="ignore"):
-        return np.where(np.isnan(values), np.nan, values + 0.0).astype("<f4").view("<u4")
+        rounded = (values + 0.0).astype("<f4", copy=False)
+    rounded[np.isnan(rounded)] = np.nan
+    return rounded.view("<u4")
 
 
 def _canonical(cells: pd.Series) -> np.ndarray:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from aezoo.tables.cells import as_text, holds_numbers, matches, source_of
 from aezoo.tables.dates import DATE, holds_dates
+from aezoo.tables.disk_frame import DiskFrame, Frame, numeric_columns
 from aezoo.tables.identifiers import (
     MANY_SUBJECTS,
     are_whole,
@@ -91,12 +92,12 @@ def _indices(values: pd.Series) -> np.ndarray:
 
 
 def _requested(data: Data, group: str | int) -> _Grouping:
-    if not isinstance(data.x, pd.DataFrame):
+    if not isinstance(data.x, Frame):
         raise ValueError(
             f"{data.source} has no columns, so --group does not apply. "
             "Give arrays as a .npz file with an array called 'groups'."
         )
-    frame = data.x.rename(columns=str)
+    frame = data.x if isinstance(data.x, DiskFrame) else data.x.rename(columns=str)
     layout = layout_of(frame)
     name = layout[ColumnNames(layout, data.source).choose(group, "--group")]
     if name not in frame.columns:
@@ -130,9 +131,15 @@ def _by_prefix(name: str | None, text: pd.Series) -> _Grouping | None:
 
 def _candidates(data: Data) -> list[_Grouping]:
     classes = None if data.y is None else class_indices(data.y)
-    if isinstance(data.x, pd.DataFrame):
-        asked = data.x.attrs.get("id_column")
-        found = [_from_column(cells, name == asked, classes) for name, cells in data.x.items()]
+    if isinstance(data.x, Frame):
+        asked, numeric = data.x.attrs.get("id_column"), numeric_columns(data.x)
+        possible = [
+            at
+            for at, name in enumerate(data.x.columns)
+            if name not in numeric or name == asked or named_as_identifier(name)
+        ]
+        columns = data.x.take(possible, axis=1).items()
+        found = [_from_column(cells, name == asked, classes) for name, cells in columns]
     elif data.ids is not None:
         stems = as_text(pd.Series(data.ids)).str.replace(r"\.[a-z]\w+$", "", regex=True)
         by_name = _by_prefix(None, stems.str.replace(r"^.*/", "", regex=True))
@@ -148,7 +155,7 @@ def _candidates(data: Data) -> list[_Grouping]:
 def _from_column(cells: pd.Series, asked: bool, classes: np.ndarray | None) -> _Grouping | None:
     name = str(cells.name)
     named = asked or named_as_identifier(name)
-    if holds_dates(cells) or (holds_numbers(cells) and not named):
+    if holds_dates(cells):
         return None
     if holds_numbers(cells) and not are_whole(np.nan_to_num(parse_numbers(cells))):
         return None

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from aezoo.fitting.disk import collected
 from aezoo.tables.names import listed
 from aezoo.training.data.dataset import Data
 
@@ -63,7 +64,7 @@ def image_suffixes() -> set[str]:
     return {suffix for suffix, kind in Image.registered_extensions().items() if kind in _FORMATS}
 
 
-def read_images(path: Path, input_shape: Shape | None) -> Data:
+def read_images(path: Path, input_shape: Shape | None, lazily: bool) -> Data:
     """Reads one image, or a folder in which each subfolder is a class."""
     folder = path if path.is_dir() else path.parent
     source = path.resolve().name
@@ -90,10 +91,7 @@ def read_images(path: Path, input_shape: Shape | None) -> Data:
     in_test = np.array([name.parts[0].lower() == test_part for name in names])
     shape = input_shape or common_shape([shapes[at] for at in np.flatnonzero(~in_test)])
 
-    x = np.empty((len(names), *shape), dtype=np.uint8)
-    for at, name in enumerate(names):
-        with _opened(folder, name) as image:
-            x[at] = to_pixels(image, shape)
+    x = collected((_read(folder, name, shape)[None] for name in names), lazily)
     classes = [name.parts[parted] if len(name.parts) > parted + 1 else None for name in names]
     resized = sum(own[:2] != shape[:2] for own in shapes)
     color = "color" if shape[2:] == (3,) else "gray"
@@ -142,6 +140,11 @@ def _opened(folder: Path, name: Path) -> Iterator[Image.Image]:
         raise ValueError(
             f"{folder / name} can't be read as an image ({cause}). Replace or remove it."
         ) from None
+
+
+def _read(folder: Path, name: Path, shape: Shape) -> np.ndarray:
+    with _opened(folder, name) as image:
+        return to_pixels(image, shape)
 
 
 def _shape(folder: Path, name: Path) -> Shape:

@@ -16,6 +16,9 @@ LABEL_NAMES = ("label", "labels", "class", "classlabel", "classname", "target")
 # Narrower than the marks for features: "none" and "-" are common names of classes.
 _UNLABELLED = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null")
 
+_MANY_ROWS = 1_000_000
+"""Beyond this, text labels stay objects: a pointer per row, rather than four bytes per letter."""
+
 
 def _tidy(label: Any) -> str:
     text = " ".join(unicodedata.normalize("NFKC", spell(label)).split())
@@ -55,15 +58,17 @@ def clean_labels(
     else:
         names = [None if name is None else int(name) for name in names]
         dtype = "int64" if keeps_mark or -1 not in names else "object"
-    labels = np.array([*names, None], dtype=object)[indices]
-    return labels if pd.isna(labels).any() else labels.astype(dtype)
+    if None in names or (indices < 0).any() or (dtype == "str" and len(indices) > _MANY_ROWS):
+        return np.array([*names, None], dtype=object)[indices]
+    return np.array(names, dtype=dtype)[indices]
 
 
 def merged_spellings(values: np.ndarray, labels: np.ndarray) -> list[str]:
     """The spellings among `values` that `clean_labels` made one class with another."""
     if values.ndim != 1 or values.dtype.kind in "biuf":
         return []
-    pairs = pd.DataFrame({"given": values, "label": labels}).dropna().drop_duplicates()
+    first = ~pd.Index(values, dtype=object).duplicated()
+    pairs = pd.DataFrame({"given": values[first], "label": labels[first]}).dropna()
     pairs = pairs.assign(
         given=pairs["given"].map(spell).astype("str").str.strip()
     ).drop_duplicates()

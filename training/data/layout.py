@@ -2,14 +2,20 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from aezoo.fitting.disk import check_rows, is_large
 from aezoo.tables import Schema
+from aezoo.tables.disk_frame import DiskFrame, Frame, StoredColumn
 from aezoo.tables.inference import check_width
+from aezoo.training.data.column_file import ColumnFile
 from aezoo.training.data.headers import (
     header_names,
     holds_units,
@@ -33,7 +39,8 @@ def to_frame(
     notes: list[str],
     expected: Collection[str] = (),
     schema: Schema | None = None,
-) -> pd.DataFrame:
+    lazily: bool = False,
+) -> Frame:
     """The table as text, indexed by the file's row numbers. Skipped rows are added to `notes`."""
     filled = _without_empty(rows, notes)
     sample = list(islice(filled, SAMPLE_ROWS))
@@ -62,8 +69,8 @@ def to_frame(
         if len(body) > 1 and holds_units(sample[0][1], body[1:]):
             notes.append(f"Skipped row {sample.pop(0)[0]}, the columns' units.")
 
-    numbers, columns = _columns(chain(sample, filled), width, source)
-    if not numbers:
+    numbers, columns = _columns(chain(sample, filled), width, source, lazily)
+    if not len(numbers):
         raise ValueError(f"{source} has a header but no rows.")
     used = [at for at in range(width) if (header and header[at].strip()) or _has_text(columns[at])]
     if header:
@@ -77,8 +84,18 @@ def to_frame(
         notes.append("The first row is data, not a header.")
     if header and schema and list(schema.layout) == numbered_names(len(schema.layout)):
         names = names if set(names) & set(schema.layout) else line_up(len(used), schema, source)
-    table = {name: pd.array(columns[at], dtype="str") for name, at in zip(names, used, strict=True)}
-    return _without_total(pd.DataFrame(table, index=numbers, copy=False), notes)
+    if _ends_in_total(columns, used):
+        notes.append(f"Skipped row {numbers[-1]}, a total.")
+        numbers = numbers[:-1]
+
+    def text(at: int) -> Any:
+        return pd.array(columns[at][: len(numbers)], dtype="str")
+
+    places = dict(zip(names, used, strict=True))
+    if isinstance(columns, ColumnFile):
+        stored = {name: StoredColumn(partial(text, at)) for name, at in places.items()}
+        return DiskFrame(stored, pd.Index(numbers))
+    return pd.DataFrame({name: text(at) for name, at in places.items()}, numbers, copy=False)
 
 
 def _without_empty(rows: Iterable[Row], notes: list[str]) -> Iterator[Row]:
@@ -123,33 +140,43 @@ def _fitted(row: Row, width: int, source: str) -> list[str]:
 
 
 def _columns(
-    rows: Iterator[Row], width: int, source: str
-) -> tuple[list[int], list[pa.ChunkedArray]]:
+    rows: Iterator[Row], width: int, source: str, lazily: bool
+) -> tuple[np.ndarray, list[pa.ChunkedArray] | ColumnFile]:
     """Turns rows into columns a batch at a time, as Python's strings take many times the room."""
-    numbers: list[int] = []
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    numbers, count, size = [np.empty(0, int)], 0, 0
+    held: list[list[pa.Array]] = [[] for _ in range(width)]
+    file = None
     while batch := list(islice(rows, max(100, _CELLS_PER_BATCH // width))):
-        numbers.extend(number for number, _ in batch)
+        numbers.append(np.array([number for number, _ in batch]))
+        check_rows(count := count + len(batch), source)
         even = (row[1] if len(row[1]) == width else _fitted(row, width, source) for row in batch)
         cells = pa.array(list(chain.from_iterable(even)), pa.large_string())
         by_column = cells.take(np.arange(len(cells)).reshape(-1, width).T.ravel())
-        for at, column in enumerate(chunks):
+        for at, column in enumerate(held):
             column.append(by_column.slice(at * len(batch), len(batch)))
-    return numbers, [pa.chunked_array(column, pa.large_string()) for column in chunks]
+        size += cells.nbytes
+        if lazily and is_large(size):
+            file = file or ColumnFile()
+            for at, column in enumerate(held):
+                while column:
+                    file.add(at, column.pop(0))
+    whole = file or [pa.chunked_array(column, pa.large_string()) for column in held]
+    return np.concatenate(numbers), whole
 
 
 def _has_text(column: pa.ChunkedArray) -> bool:
     return any(cell.as_py().strip() for cell in column)
 
 
-def _without_total(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Leaves out a last row that holds only a word such as "Total" and numbers."""
-    for at in range(min(frame.shape[1], 20)):
-        column = frame.iloc[:, at]
-        word = column.iloc[-1]
-        if len(frame) > 2 and word.strip(" :").lower() in _TOTALS and (column == word).sum() == 1:
-            others = [cell for cell in frame.iloc[-1] if cell.strip() and cell != word]
-            if all(map(is_value, others)):
-                notes.append(f"Skipped row {frame.index[-1]}, a total.")
-                return frame.iloc[:-1]
-    return frame
+def _ends_in_total(columns: list[pa.ChunkedArray] | ColumnFile, used: list[int]) -> bool:
+    """Whether the last row holds only a word such as "Total" and numbers."""
+    for at in used[:20]:
+        column = columns[at]
+        word = column[-1].as_py()
+        if len(column) <= 2 or word.strip(" :").lower() not in _TOTALS:
+            continue
+        last = (columns[other][-1].as_py() for other in used)
+        others = (cell for cell in last if cell.strip() and cell != word)
+        if pc.sum(pc.equal(column, word)).as_py() == 1 and all(map(is_value, others)):
+            return True
+    return False

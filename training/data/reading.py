@@ -1,5 +1,6 @@
 """One door for every kind of data."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,12 +12,14 @@ import pandas as pd
 
 from aezoo.tables import Schema
 from aezoo.tables.cells import source_of
+from aezoo.tables.disk_frame import Frame
 from aezoo.tables.names import ColumnNames, listed, name_key
-from aezoo.training.data.arrays import as_features, load_npy, read_npz
+from aezoo.training.data.arrays import as_features, read_npz
 from aezoo.training.data.catalog import read_tfds
 from aezoo.training.data.dataset import Data
 from aezoo.training.data.images import image_suffixes, read_images
 from aezoo.training.data.labels import LABEL_NAMES, clean_labels, merged_spellings
+from aezoo.training.data.npy import load_npy
 from aezoo.training.data.tables import read_table, split_table, table_as_array
 
 
@@ -29,8 +32,9 @@ def read_data(
     schema: Schema | None = None,
     input_shape: Sequence[int] | None = None,
     classes: Sequence[Any] | None = None,
+    lazily: bool = False,
 ) -> Data:
-    """Reads a data set into memory, with its rows in their order.
+    """Reads a data set, with its rows in their order.
 
     Args:
         source: The path of a table, a .npz or .npy file, an image or a folder of images;
@@ -42,6 +46,7 @@ def read_data(
         schema: A trained model's, to find its label and line up a file without a header.
         input_shape: A trained model's, to which images are converted.
         classes: A trained model's, whose spelling the labels take.
+        lazily: Leave the features on disk if they are large, rather than read them into memory.
 
     >>> import pandas as pd
     >>> data = read_data(pd.DataFrame({"mass": [1.5, 2.0], "Class": ["cat", "cat."]}))
@@ -64,21 +69,23 @@ def read_data(
     elif isinstance(source, pd.DataFrame):
         data = split_table(source, label, id_column, schema, find_label=labels is None)
     elif path is None and isinstance(source, str):
-        data = read_tfds(source.removeprefix("tfds:"), label, shape)
+        data = read_tfds(source.removeprefix("tfds:"), label, shape, lazily)
     elif path and path.suffix.lower() == ".npz":
-        data = read_npz(path, label, id_column)
+        data = read_npz(path, label, id_column, lazily)
     elif path and (path.is_dir() or path.suffix.lower() in image_suffixes()):
         _refuse_label(label, path.name, "Each subfolder of images is a class.")
-        data, from_file = read_images(path, shape), True
+        data, from_file = read_images(path, shape, lazily), True
     elif path and path.suffix.lower() != ".npy":
         expected = [name for name in (label, id_column) if isinstance(name, str)]
-        frame = read_table(path, notes, expected, schema)
+        frame = read_table(path, notes, expected, schema, lazily)
         data = split_table(frame, label, id_column, schema, find_label=labels is None)
         from_file = True
     else:
         name = path.name if path else "the array"
         _refuse_label(label if labels is None else None, name, "Give a file of them with --labels.")
-        data = Data(as_features(load_npy(path) if path else source, name), source=name)
+        data = Data(
+            as_features(load_npy(path, lazily) if path else source, name, lazily), source=name
+        )
     if id_column is not None and data.ids is None:
         raise ValueError(f"{data.source} has no columns, so --id-column does not apply.")
 
@@ -108,7 +115,7 @@ def _refuse_label(label: str | int | None, source: str, cure: str) -> None:
 
 
 def _read_labels(path: Path, label: str | int | None, rows: int) -> np.ndarray:
-    frame = read_table(path, [], [label] if isinstance(label, str) else [])
+    frame: pd.DataFrame = read_table(path, [], [label] if isinstance(label, str) else [])
     if frame.shape[1] > 1:
         usual = [at for at, name in enumerate(frame.columns) if name_key(name) in LABEL_NAMES]
         if label is None and len(usual) != 1:
@@ -131,12 +138,12 @@ def _finished(
     if not len(data):
         raise ValueError(f"{data.source} has no rows.")
     x, y, notes = data.x, data.y, list(data.notes)
-    if shape is not None and isinstance(x, pd.DataFrame):
+    if shape is not None and isinstance(x, Frame):
         x = table_as_array(x, shape)
     elif (
         shape is not None
         and shape in ((*x.shape[1:], 1), x.shape[1:-1])
-        and x[0].size == np.prod(shape)
+        and math.prod(x.shape[1:]) == math.prod(shape)
     ):
         x = x.reshape(-1, *shape)
     if y is not None:

@@ -3,38 +3,49 @@
 import json
 import math
 from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from aezoo.fitting.disk import Array
 from aezoo.tables import Column, Schema, to_features
-from aezoo.tables.cells import as_text, cell_error, holds_numbers, source_of
+from aezoo.tables.cells import as_text, holds_numbers, source_of
+from aezoo.tables.disk_frame import DiskFrame, Frame, StoredColumn, numeric_columns
 from aezoo.tables.identifiers import named_as_identifier
 from aezoo.tables.inference import check_width
 from aezoo.tables.names import ColumnNames, listed, name_key, with_text_names
-from aezoo.tables.numbers import with_numbers
+from aezoo.tables.numbers import table_mark, with_numbers
+from aezoo.training.data.column_file import ColumnFile
 from aezoo.training.data.dataset import Data
 from aezoo.training.data.delimited import find_separator, read_rows
 from aezoo.training.data.labels import LABEL_NAMES
 from aezoo.training.data.layout import to_frame
+from aezoo.training.data.parquet import read_parquet, spread_on_disk
+from aezoo.training.data.vectors import with_vectors_spread
 from aezoo.training.data.workbooks import WORKBOOK_SUFFIXES, read_sheet
 
 
 def read_table(
-    path: Path, notes: list[str], expected: Collection[str] = (), schema: Schema | None = None
-) -> pd.DataFrame:
+    path: Path,
+    notes: list[str],
+    expected: Collection[str] = (),
+    schema: Schema | None = None,
+    lazily: bool = False,
+) -> Frame:
     """Every column of a file. Names that are `expected` help to recognize its header."""
     suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq"):
-        frame = _read_parquet(path)
+        frame = read_parquet(path, lazily)
     elif suffix in WORKBOOK_SUFFIXES:
         frame = to_frame(read_sheet(path, notes), path.name, notes, expected, schema)
     else:
         separator = find_separator(path)
-        frame = to_frame(read_rows(path, separator), path.name, notes, expected, schema)
+        frame = to_frame(read_rows(path, separator), path.name, notes, expected, schema, lazily)
         if separator == ";":
             # Spreadsheets write semicolons where the comma is the decimal mark.
             frame.attrs["decimal"] = "?"
@@ -42,21 +53,8 @@ def read_table(
     return frame
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    try:
-        with pq.ParquetFile(path) as file:
-            check_width(len(file.schema_arrow), path.name)
-            table = file.read()
-    except (pa.ArrowException, OSError) as error:
-        raise ValueError(f"{path.name} can't be read as Parquet: {error} Save it again.") from None
-    names = [name for name in table.column_names if not name.startswith("__index_level_")]
-    frame = table.select(names).to_pandas(ignore_metadata=True, integer_object_nulls=True)
-    frame.index = pd.RangeIndex(1, len(frame) + 1)
-    return frame
-
-
 def split_table(
-    frame: pd.DataFrame,
+    frame: Frame,
     label: str | int | None,
     id_column: str | int | None,
     schema: Schema | None,
@@ -74,10 +72,11 @@ def split_table(
 
     position = _label_position(names, label, schema) if find_label else None
     label_name = None if position is None else names.names[position]
-    frame = _with_vectors_spread(frame, label_name)
+    spread: Any = spread_on_disk if isinstance(frame, DiskFrame) else with_vectors_spread
+    frame = spread(frame, label_name)
     attrs |= {"label": label_name, "layout": json.dumps(list(frame.columns))}
     if label_name is not None:
-        y, frame = frame[label_name].to_numpy(), frame.drop(columns=label_name)
+        y, frame = _values(frame[label_name]), frame.drop(columns=label_name)
         if len(y) and isinstance(y[0], list | np.ndarray):
             y = np.stack(y)
         notes.append(f"The label is {label_name!r}.")
@@ -89,9 +88,12 @@ def split_table(
         if len(unseen := text[~text.isin(categories[name_key(name)].categories)]):
             examples = listed(unseen.unique(), 3)
             notes.append(f"Rows with an unseen category in {name!r}: {len(unseen)} ({examples}).")
-    return Data(
-        with_numbers(frame, as_is), y, ids=ids, source=source, label=label_name, notes=notes
+    x = (
+        _numbers_on_disk(frame, as_is)
+        if isinstance(frame, DiskFrame)
+        else with_numbers(frame, as_is)
     )
+    return Data(x, y, ids=ids, source=source, label=label_name, notes=notes)
 
 
 def _label_position(
@@ -106,41 +108,44 @@ def _label_position(
     return usual[0] if len(usual) == 1 else None
 
 
-def _with_vectors_spread(frame: pd.DataFrame, label: str | None) -> pd.DataFrame:
-    """Turns a column `v` of lists into the columns `v[0]`, `v[1]` and so on."""
-    parts, start = [], 0
-    for at, (name, dtype) in enumerate(frame.dtypes.items()):
-        if not pd.api.types.is_object_dtype(dtype) or name == label:
-            continue
-        cells = frame[name]
-        lengths = np.array([len(c) if isinstance(c, list | np.ndarray) else -1 for c in cells])
-        if not (lengths > 0).any():
-            continue
-        length = np.bincount(lengths[lengths > 0]).argmax()
-        check_width(frame.shape[1] + length - 1, source_of(frame))
-        if (lengths != length).any():
-            problem = (
-                f"is not a list of {length} numbers like the others. Correct or remove the row."
-            )
-            raise cell_error(cells, lengths != length, problem)
-        try:
-            vectors = np.array(cells.tolist(), dtype=np.float32).reshape(len(cells), length)
-        except (TypeError, ValueError):
-            problem = "is not a flat list of numbers. Flatten or remove the column."
-            raise cell_error(cells, lengths > 0, problem) from None
-        columns = [f"{name}[{index}]" for index in range(length)]
-        parts += [frame.iloc[:, start:at], pd.DataFrame(vectors, frame.index, columns)]
-        start = at + 1
-    return pd.concat([*parts, frame.iloc[:, start:]], axis=1) if parts else frame
+def _values(cells: pd.Series) -> np.ndarray:
+    """As an array, in which equal texts are one object rather than one for each row."""
+    if not isinstance(cells.dtype, pd.StringDtype):
+        return cells.to_numpy()
+    indices, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return distinct.to_numpy()[indices]
 
 
-def table_as_array(frame: pd.DataFrame, input_shape: tuple[int, ...]) -> np.ndarray:
+def _numbers_on_disk(frame: DiskFrame, as_is: Collection[str]) -> DiskFrame:
+    """As `with_numbers`. The numbers are kept in a temporary file, and not parsed again."""
+    stored, file = dict(frame.stored), ColumnFile()
+
+    def convert(decimal: str) -> set[str]:
+        """Converts the columns that `decimal` leaves no doubt about, and says what they prove."""
+        left = {name: column for name, column in stored.items() if not column.numeric}
+        marks = set()
+        for part in DiskFrame(left, frame.numbers, {**frame.attrs, "decimal": decimal}).parts():
+            typed, (name,) = with_numbers(part, as_is), part.columns
+            marks.add(typed.attrs["decimal"])
+            if holds_numbers(part[name]):
+                stored[name] = stored[name]._replace(numeric=True)
+            elif holds_numbers(typed[name]):
+                file.add(name, pa.array(typed[name].to_numpy()))
+                stored[name] = StoredColumn(partial(file.numbers, name), numeric=True)
+        return marks - {"?"}
+
+    decimal = table_mark(convert("?"), frame.attrs.get("decimal", ""))
+    convert(decimal)
+    return replace(frame, stored=stored, attrs={**frame.attrs, "decimal": decimal})
+
+
+def table_as_array(frame: Frame, input_shape: tuple[int, ...]) -> Array:
     """A table's numbers, in order, for a model that was trained on an array."""
     size = math.prod(input_shape)
     names = [name for name in frame.columns if name != frame.attrs.get("id_column")]
     if len(names) != size:
-        names = [name for name in names if holds_numbers(frame[name])]
-        names = [name for name in names if not named_as_identifier(name)]
+        numeric = numeric_columns(frame)
+        names = [name for name in names if name in numeric and not named_as_identifier(name)]
     if len(names) != size:
         raise ValueError(
             f"{source_of(frame)} has {len(names)} columns of numbers, but the model takes {size}. "

@@ -92,7 +92,8 @@ def compare(
         raise ValueError(
             "Cross-validation finds its own test rows. Give it or a test set, not both."
         )
-    whole = understand(data, label=label, labels=labels, group=group, no_group=no_group, keep=keep)
+    read = read_data(data, label=label, labels=labels, lazily=True).in_memory("Comparing")
+    whole = understand(read, group=group, no_group=no_group, keep=keep)
     classes, _ = shared_classes(whole)
     if len(classes) < 2:
         raise ValueError(

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from aezoo.labels import UNLABELED
+from aezoo.tables.disk_frame import Frame
 from aezoo.tables.names import name_key
 from aezoo.training import splits
 from aezoo.training.data import Data, find_groups, fingerprint
+from aezoo.training.data.dataset import SEARCHED_ROWS
 from aezoo.training.evaluation.outcomes import pooled, summarize
-from aezoo.training.evaluation.points import Points, shared_classes
+from aezoo.training.evaluation.points import Points, sample_rows, shared_classes
 from aezoo.training.evaluation.scoring import (
     can_classify,
     class_outcomes,
@@ -24,6 +26,7 @@ from aezoo.training.evaluation.wording import counted, folds_text
 from aezoo.training.understanding import read_for
 
 _MOST_SLOW_FOLDS = 10
+_TESTED_ON_DISK = 20_000
 
 
 @dataclass(frozen=True)
@@ -77,11 +80,11 @@ def evaluate(
             "`evaluate` needs a trained model, or a run from `load_run`. "
             f"Received: {run_or_model!r}"
         )
-    test = read_for(model, data, label=label, labels=labels)
+    test = read_for(model, data, label=label, labels=labels, lazily=True)
     known = (
         None
         if reference is None
-        else read_for(model, reference, label=label, labels=reference_labels)
+        else read_for(model, reference, label=label, labels=reference_labels, lazily=True)
     )
     if test.test is not None:
         known, test = test if known is None else known, test.test
@@ -104,7 +107,8 @@ def evaluate(
             f"The reference has rows of {counted(shared, 'tested group')} too, so the figures "
             "flatter what new groups would get."
         )
-    test = replace(test, groups=groups)
+    test = _bounded(replace(test, groups=groups), _TESTED_ON_DISK, seed, notes)
+    known = None if known is None else _bounded(known, SEARCHED_ROWS, seed, notes)
     if test.y is None:
         if not hasattr(model, "decode"):
             raise ValueError(
@@ -122,19 +126,28 @@ def evaluate(
     return _against(model, known, test, quick, seed, notes)
 
 
+def _bounded(data: Data, limit: int, seed: int, notes: list[str]) -> Data:
+    """Of data that is too large for memory, a sample with the classes in proportion."""
+    if not data.on_disk or len(data) <= limit:
+        return data
+    notes.append(f"Of the {len(data):,} rows of {data.source}, a sample of {limit:,} was used.")
+    _, (labels,) = shared_classes(data)
+    return data.take(sample_rows(labels, limit, seed))
+
+
 def _fingerprints(model: Any, data: Data) -> set[str]:
     """Of the rows as they are, and without the columns that the training table lacked."""
     prints = {fingerprint(data)}
-    if isinstance(data.x, pd.DataFrame) and model.schema is not None:
+    if isinstance(data.x, Frame) and model.schema is not None:
         seen = data.x.columns.map(name_key).isin(list(map(name_key, model.schema.layout)))
         if seen.any() and not seen.all():
-            prints.add(fingerprint(data.x.loc[:, seen]))
+            prints.add(fingerprint(data.x.take(np.flatnonzero(seen), axis=1)))
     return prints
 
 
 def _training_group(model: Any, data: Data) -> str | None:
     """The column that training took out of its table to group by, if it groups `data` too."""
-    if model.schema is None or not isinstance(data.x, pd.DataFrame):
+    if model.schema is None or not isinstance(data.x, Frame):
         return None
     judged = [*(column.name for column in model.schema.columns), *model.schema.left_out]
     taken = set(map(name_key, model.schema.layout)) - set(map(name_key, judged))
@@ -147,7 +160,7 @@ def _training_group(model: Any, data: Data) -> str | None:
 def _shared(reference: Data, test: Data, column: str | None) -> int:
     """How many groups have rows in both."""
     ours, theirs = test.groups, reference.groups
-    if column is not None and isinstance(reference.x, pd.DataFrame) and column in reference.x:
+    if column is not None and isinstance(reference.x, Frame) and column in reference.x:
         cells = np.concatenate([np.asarray(data.x[column], object) for data in (test, reference)])
         with suppress(ValueError):  # the reference may name its rows in another way
             joined = np.asarray(find_groups(pd.DataFrame({column: cells}), group=column)[0])

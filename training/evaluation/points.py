@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from aezoo.labels import UNLABELED, as_labels, find_classes, to_indices
+from aezoo.labels import UNLABELED, as_labels, find_classes, shuffled_by_class, to_indices
 from aezoo.training.data import Data
 
 
@@ -14,13 +14,13 @@ class Points:
     """Rows of a data set.
 
     Attributes:
-        features: As the model takes them.
+        features: As the model takes them: in memory, or on disk if the data is.
         codes: `(n, d)`, where distances are measured.
         labels: Class indices, with −1 for unlabeled rows.
         rows: Their positions in the data set.
     """
 
-    features: np.ndarray
+    features: Any
     codes: np.ndarray
     labels: np.ndarray
     rows: np.ndarray
@@ -76,7 +76,6 @@ def sample_rows(labels: np.ndarray, limit: int, seed: int = 0) -> np.ndarray:
     if len(labels) <= limit:
         return np.arange(len(labels))
     generator = np.random.default_rng(seed)
-    order = generator.permutation(len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
+    order = shuffled_by_class(labels, generator)
     steps = (np.arange(limit) * len(labels) + generator.integers(len(labels))) // limit
     return np.sort(order[steps])

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aezoo.labels import UNLABELED
-from aezoo.training.data import Data
+from aezoo.training.data.dataset import SEARCHED_ROWS, Data
 from aezoo.training.evaluation.outcomes import (
     Outcomes,
     centroid_outcome,
@@ -27,7 +27,7 @@ class Limits(NamedTuple):
     test: int
 
 
-QUICK = Limits(100_000, 10_000)
+QUICK = Limits(SEARCHED_ROWS, 10_000)
 _QUICK_COSTLY = Limits(5_000, 2_000)
 """For MAP@R, which ranks all the reference for each row, and for reconstructing."""
 

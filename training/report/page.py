@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 from aezoo.files import PathLike, new_file
 from aezoo.labels import UNLABELED
+from aezoo.tables.disk_frame import DiskFrame, Frame
 from aezoo.training.data import Data
 from aezoo.training.evaluation.outcomes import reconstruction_outcome
 from aezoo.training.evaluation.points import Points, sample_rows, shared_classes
@@ -178,7 +179,10 @@ def _hardest(
 ) -> list[tuple[str, Any]]:
     """The columns of their table. Images and sequences get a picture too."""
     data = held_out.take(points.rows)
-    frame = data.x if isinstance(data.x, pd.DataFrame) else None
+    frame = None
+    if isinstance(data.x, Frame):
+        listed = data.x.take(range(min(_LISTED_CELLS, data.x.shape[1])), axis=1)
+        frame = listed.load() if isinstance(listed, DiskFrame) else listed
     if data.ids is not None:
         place = ("Name", data.ids)
     else:
@@ -189,7 +193,9 @@ def _hardest(
         figures["hardest"] = plot_rows(model, points.features[:count], titles[:count])
     else:
         if frame is None:
-            frame = pd.DataFrame(points.features).rename(columns=lambda at: f"column {at + 1}")
+            frame = pd.DataFrame(np.asarray(points.features)).rename(
+                columns=lambda at: f"column {at + 1}"
+            )
         cells = [
             (str(name), [_cell(value) for value in values])
             for name, values in frame.iloc[:, :_LISTED_CELLS].items()

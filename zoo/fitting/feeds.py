@@ -5,8 +5,10 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+import keras
 import numpy as np
 
+from aezoo.fitting.disk import ahead
 from aezoo.fitting.sources import Rows, gather
 from aezoo.fitting.targets import Targets
 
@@ -15,6 +17,7 @@ BLOCK_VALUES = 2**22
 
 Columns = dict[str, np.ndarray]
 Prepare = Callable[[Rows], Columns]
+Batches = Callable[[np.random.Generator], Iterable[Rows]]
 
 
 class Table:
@@ -85,24 +88,30 @@ class ResidentFeed:
 
 
 class StreamingFeed:
-    """Batches that are read and prepared anew in each epoch, a block at a time."""
+    """Batches that are read and prepared anew in each epoch, a block at a time.
+
+    Args:
+        continuous: Whether an epoch is `steps` batches and goes on where the last one ended.
+        growth: How many times more values a row has once it is prepared.
+    """
 
     def __init__(
         self,
-        batches: Callable[[], Iterable[Rows]],
+        batches: Batches,
         prepare: Prepare,
         targets: Targets | None,
         steps: int,
         continuous: bool,
+        growth: float,
     ) -> None:
-        """If `continuous`, an epoch is `steps` batches and goes on where the last one ended."""
         self._batches, self._prepare, self._targets = batches, prepare, targets
         self.steps = self.planned_steps = steps
-        self._endless = self._repeated() if continuous else None
+        self._continuous, self._block_values = continuous, int(BLOCK_VALUES / max(growth, 1))
+        self._endless: Iterator[Rows] | None = None
 
-    def _repeated(self) -> Iterator[Rows]:
+    def _repeated(self, generator: np.random.Generator) -> Iterator[Rows]:
         while True:
-            passes = iter(self._batches())
+            passes = iter(self._batches(generator))
             first = next(passes, None)
             if first is None:
                 raise ValueError("The data set yielded no batch when it was read again.")
@@ -110,9 +119,21 @@ class StreamingFeed:
             yield from passes
 
     def epoch(self, generator: np.random.Generator) -> Iterator[Block]:
-        batches = itertools.islice(self._endless, self.steps) if self._endless else self._batches()
-        for group in gather(batches, BLOCK_VALUES):
-            table = Table(self._prepare(Rows.joined(group)), self._targets)
+        if self._continuous:
+            self._endless = self._endless or self._repeated(generator)
+        batches = (
+            itertools.islice(self._endless, self.steps)
+            if self._endless
+            else self._batches(generator)
+        )
+        blocks: Iterator = map(self._read, gather(batches, self._block_values))
+        # JAX frees the scaling's weights during a step. Targets call the network, so they wait too.
+        if keras.backend.backend() == "tensorflow":
+            blocks = ahead(blocks)
+        for columns, ends in blocks:
+            table = Table(columns, self._targets)
             rows = table.active()
-            ends = np.cumsum([0, *map(len, group)])
             yield Block(table, rows, np.unique(np.searchsorted(rows, ends)))
+
+    def _read(self, group: list[Rows]) -> tuple[Columns, np.ndarray]:
+        return self._prepare(Rows.joined(group)), np.cumsum([0, *map(len, group)])

@@ -8,14 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from aezoo.fitting.feeds import BLOCK_VALUES, Columns, ResidentFeed, StreamingFeed, Table
+from aezoo.fitting.disk import is_large
+from aezoo.fitting.feeds import (
+    BLOCK_VALUES,
+    Batches,
+    Columns,
+    Prepare,
+    ResidentFeed,
+    StreamingFeed,
+    Table,
+)
+from aezoo.fitting.shuffling import batches
 from aezoo.fitting.sources import ENDLESS, Rows, Stream, gather
 from aezoo.fitting.survey import Survey
 from aezoo.fitting.targets import Targets
 from aezoo.labels import UNLABELED, to_indices
-
-RESIDENT_VALUES = 2**27
-"""Arrays that scale to more numbers than this are streamed, not held in scaled form."""
 
 
 class Prepared:
@@ -30,12 +37,13 @@ class Prepared:
     def __init__(self, model: Any, source: Rows | Stream, steps: int | None, training: bool):
         self.model, self.steps, self.training = model, steps, training
         self._name = "x" if training else "validation x"
+        self._continuous = training and steps is not None
         self._class_weights: np.ndarray | None = None
         if isinstance(source, Rows):
             if training:
                 model.learn_layout(source.x, source.labels)
             self.source: Rows | Stream = self._checked(source)
-            self.survey = Survey.of([self.source], model.random_seed)
+            self.survey = Survey.of([self.source], model.random_seed, _width(model))
         else:
             if source.length == ENDLESS and steps is None:
                 raise ValueError(
@@ -43,7 +51,7 @@ class Prepared:
                     "`steps_per_epoch`, `validation_steps` or `steps`."
                 )
             self.source = source
-            self.survey = Survey.of(self._surveyed(source), model.random_seed)
+            self.survey = Survey.of(self._surveyed(source), model.random_seed, _width(model))
         if training:
             model.learn_statistics(self.survey)
         self._check_labels()
@@ -56,8 +64,8 @@ class Prepared:
         # A stream known to end is read to its end, since it may be sorted by class.
         bounded = self.steps is not None and stream.length < 0
         self._batches = 0
-        batches = itertools.islice(stream, self.steps if bounded else None)
-        for group in gather(batches, 4 * BLOCK_VALUES):
+        read = itertools.islice(stream, self.steps if bounded else None)
+        for group in gather(read, 2 * BLOCK_VALUES):
             if self.training:
                 self.model.learn_layout(group[0].x, None)
             self._batches += len(group)
@@ -109,40 +117,54 @@ class Prepared:
         self, batch_size: int, shuffle: bool
     ) -> tuple[ResidentFeed | StreamingFeed, Targets | None]:
         """The epochs of this data, and its targets if the model shifts them."""
-        model, source, sample = self.model, self.source, self.survey.sample
         reference = targets = None
-        if model.shift is not None:
-            reference = self.columns(sample)
+        if self.model.shift is not None:
+            reference = self.columns(self.survey.sample)
             # A row that weighs nothing must not act through its class's center either.
             labels = np.where(reference.get("weight", 1) > 0, reference["label"], UNLABELED)
-            targets = Targets(model.shift, reference["clean"], labels, model.random_seed)
-        continuous = self.steps is not None and self.training
+            targets = Targets(self.model.shift, reference["clean"], labels, self.model.random_seed)
+        source = self.source
         if isinstance(source, Stream):
-            steps = self.steps if continuous else min(self.steps or self._batches, self._batches)
-
-            def read(stream: Stream = source) -> Iterator[Rows]:
-                return itertools.islice(stream, None if continuous else steps)
-
-            def prepare(rows: Rows) -> Columns:
-                return self.columns(self._checked(rows))
-
-            return StreamingFeed(read, prepare, targets, steps or 0, continuous), targets
-
-        if self.steps is not None and not continuous:
+            return self._from_stream(source, targets), targets
+        if self.steps is not None and not self.training:
             source = source.take(np.arange(min(len(source), self.steps * batch_size)))
-        if len(source) * math.prod(model.scaled_shape) <= RESIDENT_VALUES:
-            table = Table(
-                reference if reference and source is sample else self.columns(source), targets
-            )
-            return ResidentFeed(
-                table, batch_size, shuffle, self.steps if continuous else None
-            ), targets
+        if is_large(4 * len(source) * math.prod(self.model.scaled_shape)):
+            return self._from_many_rows(source, targets, batch_size, shuffle), targets
+        if reference is None or source is not self.source or len(source) > len(self.survey.sample):
+            reference = self.columns(source.loaded())
+        steps = self.steps if self.training else None
+        return ResidentFeed(Table(reference, targets), batch_size, shuffle, steps), targets
 
-        generator = np.random.default_rng(model.random_seed)
+    def _from_stream(self, stream: Stream, targets: Targets | None) -> StreamingFeed:
+        count = min(self.steps or self._batches, self._batches)
+        return self._streaming(
+            lambda _: itertools.islice(stream, None if self._continuous else count),
+            lambda rows: self.columns(self._checked(rows)),
+            targets,
+            count,
+        )
 
-        def cut() -> Iterator[Rows]:
-            order = generator.permutation(len(source)) if shuffle else np.arange(len(source))
-            return map(source.take, np.split(order, range(batch_size, len(order), batch_size)))
+    def _from_many_rows(
+        self, rows: Rows, targets: Targets | None, batch_size: int, shuffle: bool
+    ) -> StreamingFeed:
+        return self._streaming(
+            lambda generator: batches(rows, batch_size, generator if shuffle else None),
+            self.columns,
+            targets,
+            math.ceil(len(rows) / batch_size),
+        )
 
-        steps = self.steps if continuous else math.ceil(len(source) / batch_size)
-        return StreamingFeed(cut, self.columns, targets, steps or 0, continuous), targets
+    def _streaming(
+        self, read: Batches, prepare: Prepare, targets: Targets | None, count: int
+    ) -> StreamingFeed:
+        """`count` batches make an epoch, unless training was given a number of steps."""
+        steps = (self.steps or 0) if self._continuous else count
+        growth = math.prod(self.model.scaled_shape) / math.prod(self.model.feature_shape)
+        return StreamingFeed(read, prepare, targets, steps, self._continuous, growth)
+
+
+def _width(model: Any) -> int:
+    """How many values a table's row has once its categories are one-hot."""
+    return (
+        sum(len(column.categories) or 1 for column in model.schema.columns) if model.schema else 1
+    )

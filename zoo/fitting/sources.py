@@ -6,10 +6,11 @@ from typing import Any
 
 import keras
 import numpy as np
-import pandas as pd
 
+from aezoo.fitting.disk import DiskArray
 from aezoo.inputs import as_features
 from aezoo.labels import as_labels
+from aezoo.tables.disk_frame import Frame
 
 ENDLESS = -1
 
@@ -27,13 +28,13 @@ class Rows:
     def of(cls, x: Any, y: Any, weights: Any, y_holds: str) -> "Rows":
         """Checks what a caller passed. `y_holds` is the attribute of `Trainer`."""
         same = y is x
-        if not isinstance(x, pd.DataFrame) or x.empty:
+        if not isinstance(x, Frame) or x.empty:
             x = as_features(x)
         labels = targets = None
         if y is not None and (
             y_holds == "targets" or (y_holds == "either" and np.shape(y) == x.shape)
         ):
-            targets = None if same else y if isinstance(y, pd.DataFrame) else as_features(y)
+            targets = None if same else y if isinstance(y, Frame) else as_features(y)
         elif y is not None:
             labels = as_labels(y)
         if weights is not None:
@@ -56,7 +57,21 @@ class Rows:
         return len(self.x)
 
     def take(self, rows: np.ndarray) -> "Rows":
+        """Of data on disk, a view that reads nothing yet."""
         return Rows(*(None if v is None else v.take(rows, axis=0) for v in vars(self).values()))
+
+    def loaded(self) -> "Rows":
+        """These rows, once they are checked, in memory."""
+        fields = vars(self).values()
+        if not any(isinstance(values, DiskArray) for values in fields):
+            return self
+        return Rows(*(None if values is None else np.asarray(values) for values in fields))
+
+    def pieces(self, size: int) -> Iterator["Rows"]:
+        """These rows, once they are checked, `size` at a time and in memory."""
+        for start in range(0, len(self), size):
+            parts = (None if v is None else v[start : start + size] for v in vars(self).values())
+            yield Rows(*parts).loaded()
 
 
 @dataclass(frozen=True, eq=False)

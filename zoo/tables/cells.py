@@ -15,7 +15,7 @@ BOOLEANS = {"true": 1, "yes": 1, "t": 1, "y": 1, "false": 0, "no": 0, "f": 0, "n
 """The value of each spelling of a boolean, once stripped and in lower case."""
 
 
-def source_of(table: pd.DataFrame | pd.Series) -> str:
+def source_of(table: Any) -> str:
     return table.attrs.get("source", "the table")
 
 

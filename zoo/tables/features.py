@@ -1,22 +1,26 @@
 """From a table to one number per kept column, and back."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from aezoo.fitting.disk import Tiles
 from aezoo.tables.cells import BOOLEANS, as_text, cell_error, holds_numbers, source_of
 from aezoo.tables.dates import EPOCH, parse_dates
+from aezoo.tables.disk_frame import DiskFrame, Frame
 from aezoo.tables.names import ColumnNames, listed
-from aezoo.tables.numbers import parse_numbers, with_numbers
+from aezoo.tables.numbers import parse_numbers, typed_columns
 from aezoo.tables.schema import UNSEEN, Column, Schema
 
 
-def to_features(frame: pd.DataFrame, schema: Schema) -> np.ndarray:
+def to_features(frame: Frame, schema: Schema) -> Any:
     """The float32 array, `(rows, len(schema.columns))`, that a model takes for `frame`.
 
     Columns are matched by name, in any order or letter case, and others are ignored. Errors name
-    `frame.attrs["source"]`, the row's index and the column.
+    `frame.attrs["source"]`, the row's index and the column. A table on disk gives an array on disk.
 
     >>> import pandas as pd
     >>> schema = Schema((Column("mass"), Column("color", "category", ("red", "blue"))))
@@ -35,24 +39,38 @@ def to_features(frame: pd.DataFrame, schema: Schema) -> np.ndarray:
             f"{names.source} lacks the column {listed(absent)}, which the model was trained on. "
             f"Add it, with empty cells where it is unknown. {names.suggest(absent[0])}"
         )
-    chosen = frame.iloc[:, positions]
+    chosen = (
+        frame.take(positions, axis=1) if isinstance(frame, DiskFrame) else frame.iloc[:, positions]
+    )
+    if isinstance(chosen, DiskFrame):
+        if schema.columns not in chosen.features:
+            whole = replace(chosen, rows=None)
+            made = Tiles(_feature_columns(whole, schema), whole.shape, "float32").finished()
+            made.store.sound_as.add("table")
+            chosen.features[schema.columns] = made
+        return chosen.features[schema.columns][slice(None) if chosen.rows is None else chosen.rows]
+    features = np.empty((len(schema.columns), len(frame)), dtype=np.float32)
+    for position, values in enumerate(_feature_columns(chosen, schema)):
+        features[position] = values
+    return np.ascontiguousarray(features.T)
+
+
+def _feature_columns(chosen: Frame, schema: Schema) -> Iterator[np.ndarray]:
     categories = {
         name
         for name, column in zip(chosen.columns, schema.columns, strict=True)
         if column.kind == "category"
     }
-    features = np.empty((len(schema.columns), len(frame)), dtype=np.float32)
-    pairs = zip(schema.columns, with_numbers(chosen, as_is=categories).items(), strict=True)
-    for position, (column, (_, cells)) in enumerate(pairs):
+    largest = np.finfo(np.float32).max
+    for column, (_, cells) in zip(schema.columns, typed_columns(chosen, categories), strict=True):
         values = _values(cells, column)
-        if (too_large := np.abs(values) > np.finfo(np.float32).max).any():
+        if (too_large := (values > largest) | (values < -largest)).any():
             raise cell_error(
                 cells,
                 too_large,
                 "is infinite, or too large for float32. Correct or empty the cell.",
             )
-        features[position] = values
-    return np.ascontiguousarray(features.T)
+        yield values
 
 
 def _values(cells: pd.Series, column: Column) -> np.ndarray:

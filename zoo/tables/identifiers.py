@@ -31,7 +31,7 @@ def named_as_identifier(name: object) -> bool:
 
 
 def are_whole(values: np.ndarray) -> bool:
-    return bool((values == np.rint(values)).all())
+    return all((part == np.rint(part)).all() for part in (values[:100], values))
 
 
 def _identifies_by_name(name: object, distinct: int, rows: int) -> bool:
@@ -45,6 +45,8 @@ def numbers_identify(cells: pd.Series, values: np.ndarray, first: bool) -> bool:
 
     Being unique is not enough: areas, prices and populations often are.
     """
+    if not are_whole(np.nan_to_num(values[:100])):
+        return False
     present = values[~np.isnan(values)]
     if len(present) < 3 or not are_whole(present):
         return False

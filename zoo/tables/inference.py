@@ -8,6 +8,7 @@ import pandas as pd
 
 from aezoo.tables.cells import BOOLEANS, as_text, holds_numbers, matches, source_of
 from aezoo.tables.dates import DATE, holds_dates, parse_dates
+from aezoo.tables.disk_frame import Frame
 from aezoo.tables.identifiers import (
     are_whole,
     is_free_text,
@@ -16,8 +17,8 @@ from aezoo.tables.identifiers import (
     text_identifies,
 )
 from aezoo.tables.names import ColumnNames, layout_of, listed, with_text_names
-from aezoo.tables.numbers import are_numbers, parse_numbers, shared_unit, with_numbers
-from aezoo.tables.restatements import class_indices, find_restatements
+from aezoo.tables.numbers import are_numbers, parse_numbers, shared_unit, typed_columns
+from aezoo.tables.restatements import class_indices, could_restate, find_restatements
 from aezoo.tables.schema import Column, Schema
 
 MAX_COLUMNS = 100_000
@@ -38,7 +39,7 @@ def check_width(width: int, source: str) -> None:
 
 
 def infer_schema(
-    frame: pd.DataFrame,
+    frame: Frame,
     labels: Any = None,
     *,
     drop: Sequence[str | int] = (),
@@ -77,7 +78,7 @@ def infer_schema(
     classes = None if labels is None else class_indices(labels)
     columns, left_out, suspects = {}, {}, {}
     class_count = 0 if classes is None else len(np.unique(classes[classes >= 0]))
-    for name, cells in with_numbers(frame).items():
+    for name, cells in typed_columns(frame):
         found: Column | str
         if name in dropped:
             found = "dropped on request"
@@ -91,7 +92,7 @@ def infer_schema(
         columns[name] = found
         if classes is not None and name not in kept:
             indices = _as_suspect(cells, found, class_count)
-            if indices is not None:
+            if indices is not None and could_restate(indices, classes):
                 suspects[name] = indices
 
     restated = {} if classes is None else find_restatements(suspects, classes)

@@ -6,10 +6,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pandas as pd
 
 from aezoo.tables.cells import source_of
+from aezoo.tables.disk_frame import DiskFrame, Frame
 
 _ENDS = {"first": 1, "last": -1}
 
@@ -26,16 +28,22 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
-def with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
+def with_text_names(frame: Frame) -> Any:
     """The frame with a distinct string as each column's name."""
+    if isinstance(frame, DiskFrame):
+        return frame
     frame = frame.rename(columns=str)
-    if frame.columns.has_duplicates:
-        repeated = listed(frame.columns[frame.columns.duplicated()])
-        raise ValueError(f"{source_of(frame)} has several columns called {repeated}. Rename them.")
+    check_distinct(frame.columns, source_of(frame))
     return frame
 
 
-def layout_of(frame: pd.DataFrame) -> list[str]:
+def check_distinct(names: pd.Index, source: str) -> None:
+    if names.has_duplicates:
+        repeated = listed(names[names.duplicated()])
+        raise ValueError(f"{source} has several columns called {repeated}. Rename them.")
+
+
+def layout_of(frame: Frame) -> list[str]:
     """The columns of the table as it was read, before its label was taken out.
 
     `attrs["layout"]` holds them as one JSON string, as pandas copies `attrs` at every step.

@@ -1,7 +1,7 @@
 """Numbers as people write them: decimal commas, grouped thousands and units."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from aezoo.tables.cells import as_text, cell_error, holds_numbers, matches
+from aezoo.tables.disk_frame import Frame, parts_of
 
 
 def _notation(decimal: str, thousands: str) -> str:
@@ -123,6 +124,17 @@ def parse_numbers(cells: pd.Series, unit: str = "", cure: str = "") -> np.ndarra
     return _convert(text, marks[0])
 
 
+def table_mark(proven: Collection[str], assumed: str) -> str:
+    """A table's decimal mark, from the different marks that its columns prove."""
+    return next(iter(proven), assumed) if len(proven) < 2 else "?"
+
+
+def typed_columns(frame: Frame, as_is: Collection[str] = ()) -> Iterator[tuple[str, pd.Series]]:
+    """The names and cells of `with_numbers`, for a table on disk too."""
+    for part in parts_of(frame):
+        yield from with_numbers(part, as_is).items()
+
+
 def with_numbers(frame: pd.DataFrame, as_is: Collection[str] = ()) -> pd.DataFrame:
     """The frame with float64 in place of each text column that holds numbers beyond doubt.
 
@@ -148,7 +160,7 @@ def with_numbers(frame: pd.DataFrame, as_is: Collection[str] = ()) -> pd.DataFra
     if spelled or decimal not in ("", ".") or any(mark == "," for _, mark in plain.values()):
         spelled |= {name: marks for name in plain if (marks := _plain_marks(*plain[name]))}
         proven = {marks[0] for marks in spelled.values() if len(marks) == 1}
-        decimal = decimal if not proven else proven.pop() if len(proven) == 1 else "?"
+        decimal = table_mark(proven, decimal)
     for name, marks in spelled.items():
         if len(marks) == 2:
             marks = [decimal] if decimal in marks else []

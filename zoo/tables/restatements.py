@@ -40,6 +40,11 @@ def gives_away(values: np.ndarray, classes: np.ndarray) -> bool:
     return bool(surprise.sum() - surprise[first_of_value].sum() > _EVIDENCE)
 
 
+def could_restate(values: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether `find_restatements` has any use for the column."""
+    return determines(values, classes) or determines(classes, values)
+
+
 def find_restatements(columns: dict[str, np.ndarray], classes: np.ndarray) -> dict[str, str]:
     """The columns, given as indices, that restate the label, each with the reason.
 

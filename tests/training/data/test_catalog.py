@@ -3,6 +3,8 @@ import socket
 import numpy as np
 import pytest
 
+import aezoo
+from aezoo.training import RefreshTargets
 from aezoo.training.data import read_data
 
 
@@ -58,6 +60,25 @@ def test_a_table(tfds):
     feature = {"mass": np.float32, "town": tfds.features.Text()}
     register(tfds, "Pets", feature, {"train": [{"mass": 1.5, "town": "Rome"}]})
     assert read_data("tfds:pets").x.to_dict("list") == {"mass": [1.5], "town": ["Rome"]}
+
+
+def test_a_large_set_stays_on_disk_and_trains_as_a_shuffled_stream(tfds, monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(120, 4)).astype("float32")
+    rows[1::2] += 3
+    register(tfds, "Many", tfds.features.Tensor(shape=(4,), dtype=np.float32), {"train": rows})
+    monkeypatch.setenv("AEZOO_MEMORY_MB", "0")
+    data = read_data("tfds:many", lazily=True)
+    assert data.on_disk
+    np.testing.assert_array_equal(data.x, read_data("tfds:many").x)
+
+    builder = tfds.builder("many", try_gcs=False)
+    stream = builder.as_dataset("train", shuffle_files=True, as_supervised=True)
+    model, refresh = aezoo.DiscriminantAutoencoder(2, (16,), seed=0), RefreshTargets(4)
+    model.compile(aezoo.optimizers.CosineAdam(0.03))
+    model.fit(stream.shuffle(50, seed=0).batch(8), epochs=8, verbose=0, callbacks=[refresh])
+    assert (
+        refresh.refreshed_at == [4] and (model.classify(rows) == np.arange(120) % 2).mean() > 0.95
+    )
 
 
 def test_an_unknown_name(tfds):

@@ -91,7 +91,7 @@ def test_a_bounded_sample_of_sorted_data_holds_every_class_and_serves_all_forms(
     assert resident[0].classes_.tolist() == [0, 1, 2]
     assert not resident[0].novelty(X).outside_range.any()
     assert_same(resident, trained(tf.data.Dataset.from_tensor_slices((X, y)).batch(16)))
-    monkeypatch.setattr(prepared, "RESIDENT_VALUES", 10)
+    monkeypatch.setenv("AEZOO_MEMORY_MB", "0")
     assert_same(resident, trained(X, y))
 
 
