@@ -18,6 +18,9 @@ def describe_scaling(scaling: Any) -> dict[str, list[Any]]:
             "fill": np.pad(scaling.median.numpy(), (0, units)),
             "tail_unit": np.pad(scaling.tail_unit.numpy(), (0, units)),
         }
+        if np.isfinite(scaling.bounds).any():
+            facts["lowest"] = np.pad(scaling.lowest.numpy(), (0, units))
+            facts["highest"] = np.pad(scaling.highest.numpy(), (0, units))
     return {name: values.tolist() for name, values in facts.items()}
 
 
@@ -27,7 +30,8 @@ def apply_scaling(facts: dict[str, Any], features: np.ndarray) -> np.ndarray:
     if "column" in facts:
         cells = features[:, facts["column"]]
         category, fill, unit = (np.array(facts[k], "f4") for k in ("category", "fill", "tail_unit"))
-        numbers = np.where(np.isnan(cells), fill, cells)
+        trusted = (cells >= facts.get("lowest", -np.inf)) & (cells <= facts.get("highest", np.inf))
+        numbers = np.where(trusted, cells, fill)
         tails = (numbers - fill) / np.where(unit > 0, unit, 1)
         numbers = np.where(unit > 0, np.sign(tails) * np.log1p(np.abs(tails)), numbers)
         values = np.where(category >= 0, cells == category, numbers)

@@ -55,6 +55,14 @@ class Scaling(keras.layers.Layer):
     def adapted(self) -> bool:
         return self.built and float(self.rows_seen.numpy()) > 0
 
+    def is_idle(self, weight: Any) -> bool:
+        """Whether `weight` is one that does nothing, and so has no say in a code space's name."""
+        return False
+
+    def impulse_share(self, sample: np.ndarray) -> float:
+        """The share of these rows' numbers that are ruled out, if that is so in many columns."""
+        return 0.0
+
     def adapt(self, sample: np.ndarray, extremes: np.ndarray | None = None) -> None:
         """Learns the scaling.
 

@@ -7,17 +7,21 @@ import keras
 import numpy as np
 from keras import ops
 
+from aezoo.layers.impulses import is_dirty, ruled_out, trusted_range
 from aezoo.layers.scaling import MAX_DEVIATIONS, Scaling
+
+_UNBOUNDED = float(np.finfo("float32").max)
 
 
 @keras.saving.register_keras_serializable("aezoo")
 class TableScaling(Scaling):
     """Turns a table of one number per column into the values that a network reads.
 
-    A missing number becomes its column's median. A category's index becomes a one-hot block,
-    which is all zeros for a missing or unseen category. When standardizing, a column with values
-    over `MAX_DEVIATIONS` deviations out is first compressed to `sign(u) · log(1 + |u|)`, where
-    `u` is the distance from the median in units of the column's typical spread.
+    A missing number becomes its column's median, and so does one that `find_impulses` has ruled
+    out. A category's index becomes a one-hot block, which is all zeros for a missing or unseen
+    category. When standardizing, a column with values over `MAX_DEVIATIONS` deviations out is
+    first compressed to `sign(u) · log(1 + |u|)`, where `u` is the distance from the median in
+    units of the column's typical spread.
 
     Args:
         value_range: As in `Scaling`.
@@ -43,10 +47,46 @@ class TableScaling(Scaling):
         self.unit_indices = np.concatenate([np.arange(count, dtype="f4") for count in counts])
         self.median = self.add_statistic("median", len(self.number_columns), 0.0)
         self.tail_unit = self.add_statistic("tail_unit", len(self.number_columns), 0.0)
+        self.lowest = self.add_statistic("lowest", len(self.number_columns), -_UNBOUNDED)
+        self.highest = self.add_statistic("highest", len(self.number_columns), _UNBOUNDED)
+
+    def load_own_variables(self, store: Any) -> None:
+        if len(store.keys()) < len(self.weights):  # formats 1 and 2 had no bounds
+            values = [store[str(index)] for index in range(len(store.keys()))]
+            values += [np.full(self.lowest.shape, sign * _UNBOUNDED) for sign in (-1, 1)]
+            store = {str(index): value for index, value in enumerate(values)}
+        super().load_own_variables(store)
+
+    def find_impulses(self, sample: np.ndarray, labels: np.ndarray, seed: int = 0) -> None:
+        """Rules out the ends of columns that hold noise. Call it before `adapt`."""
+        numbers = np.asarray(sample[:, self.number_columns], "float32")
+        lowest, highest = trusted_range(numbers, labels, seed).clip(-_UNBOUNDED, _UNBOUNDED)
+        self.lowest.assign(lowest)
+        self.highest.assign(highest)
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """`(2, number columns)`: values outside count as missing. Infinite where none do."""
+        stored = np.stack([self.lowest.numpy(), self.highest.numpy()])
+        return np.where(np.abs(stored) < _UNBOUNDED, stored, np.copysign(np.inf, stored))
+
+    def is_idle(self, weight: Any) -> bool:
+        return (weight is self.lowest or weight is self.highest) and not np.isfinite(
+            self.bounds
+        ).any()
+
+    def impulse_share(self, sample: np.ndarray) -> float:
+        if not is_dirty(np.isfinite(self.bounds)):
+            return 0.0
+        return float(ruled_out(sample[:, self.number_columns], self.bounds).mean())
 
     def learn(self, values: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         numbers = np.ma.masked_invalid(values[:, self.number_columns].astype("float64"))
-        low, high = ends[:, self.number_columns].astype("float64")
+        bounds, ends = self.bounds, ends.copy()
+        numbers = np.ma.masked_where(ruled_out(numbers.data, bounds), numbers)
+        trusted = np.ma.stack([numbers.min(axis=0), numbers.max(axis=0)]).filled(0.0)
+        low, high = np.where(np.isfinite(bounds), trusted, ends[:, self.number_columns])
+        ends[:, self.number_columns] = low, high
         ordered = np.sort(numbers.filled(np.nan), axis=0)
         ranks = np.outer([0.1, 0.5, 0.9], np.maximum(numbers.count(axis=0) - 1, 0)).astype(int)
         first, median, ninth = np.take_along_axis(ordered, ranks, axis=0)
@@ -74,8 +114,8 @@ class TableScaling(Scaling):
         parts = []
         if len(self.number_columns):
             numbers = ops.take(inputs, self.number_columns, axis=1) if self.categories else inputs
-            # NaN is the one value unequal to itself; TFLite has no built-in `isnan`.
-            numbers = ops.where(ops.equal(numbers, numbers), numbers, self.median.value)
+            trusted = ops.logical_and(numbers >= self.lowest, numbers <= self.highest)  # not NaN
+            numbers = ops.where(trusted, numbers, self.median.value)
             if self.value_range is None:
                 units = (numbers - self.median) * ops.divide_no_nan(1.0, self.tail_unit)
                 compressed = ops.sign(units) * ops.log1p(ops.abs(units))

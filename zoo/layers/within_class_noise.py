@@ -1,6 +1,7 @@
 """Noise that varies as the rows of one class do."""
 
 import math
+from statistics import NormalDist
 from typing import Any
 
 import keras
@@ -14,22 +15,22 @@ from aezoo.layers.noise import Noise
 from aezoo.shifts.clusters import cluster_means
 
 _MOST_DIRECTIONS = 128
+_BLANKS_PER_IMPULSE = 0.75
 _PLAIN_DEVIATION = 0.12
 """Of the noise that goes in every direction alike, whatever the classes do."""
 
 
-def noise_level(x: np.ndarray, spread: float, labeled: int, seed: int) -> float:
-    """High where rows are few for their width, or lie far apart for their class's `spread`.
+def sparseness(x: np.ndarray, spread: float, seed: int) -> float:
+    """How far apart rows lie for `spread`, the sum of the within-class variances.
 
-    A class whose rows lie close together along a curved sheet needs none: noise in its straight
-    directions would leave the sheet. `spread` is the sum of the within-class variances.
+    A class whose rows lie close together along a curved sheet needs no noise: in its straight
+    directions that would leave the sheet.
     """
     # Gaps shrink without end as rows are added, so they are measured in a sample of a fixed size.
     x = x[np.random.default_rng(seed).permutation(len(x))[:8000]]
     squares = pairwise_distances(x[:500], x, squared=True)
     gap = np.median(np.where(squares < 1e-3, np.inf, squares).min(axis=1))
-    sparseness = math.sqrt(gap / (2 * spread)) if spread else 0.0
-    return min(1.25, max(10 * (sparseness - 0.22), 15 * x.shape[1] / labeled))
+    return math.sqrt(gap / (2 * spread)) if spread else 0.0
 
 
 @keras.saving.register_keras_serializable("aezoo")
@@ -55,17 +56,23 @@ class WithinClassNoise(Noise):
         plain = keras.initializers.Constant(_PLAIN_DEVIATION)
         self.directions = self.add_weight(shape, "zeros", trainable=False, name="directions")
         self.deviation = self.add_weight((), plain, trainable=False, name="deviation")
+        self.blank_below = self.add_weight((), "zeros", trainable=False, name="blank_below")
 
     @property
     def adapted(self) -> bool:
         return self.built and bool(self.directions.numpy().any())
 
-    def adapt(self, x: np.ndarray, labels: np.ndarray, rows: int | None = None) -> None:
-        """Learns the covariance and the level.
+    def adapt(
+        self, x: np.ndarray, labels: np.ndarray, rows: int | None = None, impulses: float = 0.0
+    ) -> None:
+        """Learns the covariance, and a level that is high where rows are few or far apart.
 
         Args:
             labels: Class indices, with −1 for unlabeled rows.
             rows: How many labeled rows there are in all, if `x` is a sample.
+            impulses: The share of cells that held impulses, and were filled. The gaps between rows
+                then say nothing, and the noise blanks cells too, or the network would learn
+                each row by its filled ones.
         """
         if not self.built:
             self.build(x.shape)
@@ -74,7 +81,8 @@ class WithinClassNoise(Noise):
             return
         residuals = (x - cluster_means(x, labels)[labels]) / math.sqrt(len(x))
         spread, width = float(np.square(residuals).sum()), x.shape[1]
-        level = noise_level(x, spread, rows or len(x), self.seed or 0)
+        gaps = 0.0 if impulses else sparseness(x, spread, self.seed or 0)
+        level = min(1.25, max(10 * (gaps - 0.22), 15 * width / (rows or len(x))))
         count = min(len(x), self.directions.shape[0])
         _, deviations, axes = randomized_svd(residuals, count, n_iter=2, random_state=0)
         directions = np.zeros(self.directions.shape, "float32")
@@ -82,6 +90,7 @@ class WithinClassNoise(Noise):
         self.directions.assign(directions)
         rest = max(spread - float(np.square(deviations).sum()), 0.0) / width
         self.deviation.assign(math.sqrt(_PLAIN_DEVIATION**2 + level**2 * rest))
+        self.blank_below.assign(NormalDist().inv_cdf((1 + _BLANKS_PER_IMPULSE * impulses) / 2))
 
     def corrupt(self, inputs: Any) -> Any:
         count, width = self.directions.shape
@@ -89,7 +98,8 @@ class WithinClassNoise(Noise):
         draws = keras.random.normal(shape, dtype=self.compute_dtype, seed=self.seed_generator)
         scale, along, plain = ops.split(draws, [1, 1 + count], axis=1)
         noise = ops.matmul(along, self.directions) + self.deviation * plain
-        return inputs + self.strength * ops.abs(scale) * noise
+        kept = ops.cast(ops.abs(plain) >= self.blank_below, inputs.dtype)  # saves a second draw
+        return inputs * kept + self.strength * ops.abs(scale) * noise
 
     def save_own_variables(self, store: Any) -> None:
         """Saves nothing."""

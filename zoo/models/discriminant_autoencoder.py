@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from aezoo.arguments import check_number
+from aezoo.arguments import check_choice, check_number
 from aezoo.fitting.beliefs import as_beliefs
 from aezoo.labels import check_several, to_indices
 from aezoo.layers import Prototypes
@@ -32,6 +32,8 @@ class DiscriminantAutoencoder(Autoencoder):
             `ToCenter(0.5)`.
         prototype_weight: The weight of the prototype loss on the code, relative to the
             reconstruction loss divided by the data's variance. The thesis has 0.
+        ignore_impulses: Whether a table's extreme values count as missing in the columns where
+            they have nothing to do with the rest of the row or its class.
         **kwargs: Any argument of `Autoencoder`.
 
     >>> from sklearn.datasets import load_iris
@@ -51,6 +53,7 @@ class DiscriminantAutoencoder(Autoencoder):
         *args: Any,
         shift: Shift | str | None = "auto",
         prototype_weight: float = 1.0,
+        ignore_impulses: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(code_dim, *args, **kwargs)
@@ -58,6 +61,7 @@ class DiscriminantAutoencoder(Autoencoder):
             raise ValueError(f"`shift` must be one of `aezoo.shifts`, or None. Received: {shift=}")
         self.shift = ToCenter(0.5) if shift == "auto" else shift
         self.prototype_weight = check_number("prototype_weight", prototype_weight)
+        self.ignore_impulses = check_choice("ignore_impulses", ignore_impulses, (True, False))
         # Keras takes no new layers after `build`, which may come before the classes are known.
         self.prototypes = Prototypes(2, self.random_seed, _TAIL, trainable=bool(prototype_weight))
 
@@ -115,4 +119,5 @@ class DiscriminantAutoencoder(Autoencoder):
             **super().get_config(),
             "shift": keras.saving.serialize_keras_object(self.shift),
             "prototype_weight": self.prototype_weight,
+            "ignore_impulses": self.ignore_impulses,
         }

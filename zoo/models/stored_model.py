@@ -8,7 +8,7 @@ import numpy as np
 from aezoo.fitting.trainer import Trainer
 from aezoo.tables import Schema
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Of what a saved model holds beside its constructor's arguments."""
 
 FORMAT_1_CHOICES = "format 1"

@@ -21,6 +21,8 @@ def quantize(row, facts):
         else:
             x = features[scaling["column"][i]]
             x = scaling["fill"][i] if math.isnan(x) else x
+            if "lowest" in scaling and not scaling["lowest"][i] <= x <= scaling["highest"][i]:
+                x = scaling["fill"][i]
             if scaling["tail_unit"][i] > 0:
                 u = (x - scaling["fill"][i]) / scaling["tail_unit"][i]
                 x = math.copysign(math.log(1 + abs(u)), u)

@@ -20,7 +20,7 @@ def trained(x, y, epochs=15, **arguments):
 
 @pytest.fixture(scope="package")
 def frame():
-    """Columns whose sizes differ by 10^9, with a heavy tail, gaps and categories."""
+    """Columns whose sizes differ by 10^9, with a heavy tail, gaps, impulses and categories."""
     rng = np.random.default_rng(0)
     labels = rng.integers(3, size=900)
     table = pd.DataFrame(
@@ -35,6 +35,7 @@ def frame():
         }
     )
     table.loc[::17, "tiny"] = np.nan
+    table.loc[::7, "huge"] = -1e9
     return table, np.array(["one", "two", AWKWARD])[labels]
 
 

@@ -50,6 +50,7 @@ def test_the_header_holds_the_file_and_its_scaling(
 
     facts = json.loads(export.description_path.read_text())
     source, target = facts["input"], facts["output"]
+    assert ("lowest" in facts["input_scaling"]) == (name == "table")
     np.testing.assert_allclose(
         np.frombuffer(printed, "float32", 2, export.size),
         (np.array([-128, 127]) - target["zero_point"]) * target["scale"],
