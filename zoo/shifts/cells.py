@@ -1,7 +1,7 @@
 """A FAISS inverted file whose cells each hold one class."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
@@ -49,6 +49,7 @@ class Cells:
         quantizer = faiss.IndexFlatL2(self.width)
         quantizer.add(self._centers.points)
         layout = quantizer, self.width, len(labels)
+        self._file: Any  # FAISS's stubs describe its C++ methods, not their Python wrappers
         if self._axes is None:
             self._file = faiss.IndexIVFFlat(*layout)
         else:  # only a shortlist comes of it, and half precision is faster to read
@@ -95,4 +96,4 @@ def _centers(points: np.ndarray, size: int, seed: int) -> np.ndarray:
         max_points_per_centroid=48,
     )
     means.train(points)
-    return means.centroids
+    return np.asarray(means.centroids)

@@ -70,7 +70,8 @@ class Scan:
         squares = np.empty(rows.shape, "float32")
         # FAISS gets bare pointers, so each array must be contiguous and outlive the call.
         arrays = squares, np.ascontiguousarray(queries), self.points, np.maximum(rows, 0, order="C")
-        faiss.fvec_L2sqr_by_idx(*map(faiss.swig_ptr, arrays), queries.shape[1], *rows.shape)
+        measure = faiss.fvec_L2sqr_by_idx  # type: ignore[attr-defined]
+        measure(*map(faiss.swig_ptr, arrays), queries.shape[1], *rows.shape)
         squares[rows < 0] = np.inf
         order = np.argsort(squares, axis=1, kind="stable")[:, :k]
         return np.take_along_axis(squares, order, axis=1), np.take_along_axis(rows, order, axis=1)
