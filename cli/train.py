@@ -49,6 +49,7 @@ def train(
     """Train an encoder, measure it, and export it to a run folder."""
     app.start()
     import aezoo.training
+    from aezoo.training.cluster import Cluster
     from aezoo_cli.progress import ProgressBar
 
     with ProgressBar() as bar, _hint_at_resuming():
@@ -72,6 +73,8 @@ def train(
             progress=bar,
             tell=console.print,
         )
+    if not Cluster().is_chief:
+        return
     metrics = run.metrics
     console.print(f"Training took {metrics['training_seconds']:.1f} s.")
     if "knn" in metrics["test"]:

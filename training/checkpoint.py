@@ -27,6 +27,8 @@ class Checkpoint(keras.callbacks.Callback):
         epochs_done: Where training stands.
     """
 
+    chief_only = True
+
     def __init__(self, path: Path, identity: dict[str, Any], resume: bool) -> None:
         super().__init__()
         self.path, self.identity = path, json.loads(json.dumps(identity))

@@ -13,8 +13,10 @@ from aezoo import DivergenceError, __version__
 from aezoo.fitting.anchor import Anchor
 from aezoo.training import retraining
 from aezoo.training.checkpoint import Checkpoint
+from aezoo.training.cluster import Cluster
 from aezoo.training.data.dataset import SEARCHED_ROWS
 from aezoo.training.feature_extractor import FeatureExtractor
+from aezoo.training.findings import findings
 from aezoo.training.preparation import Parts
 from aezoo.training.run_folder import Run
 
@@ -37,6 +39,7 @@ class Job:
     test_fingerprint: str
     watchers: list[Any]
     tell: Callable[[str], Any]
+    cluster: Cluster
     seconds: float = field(default=0.0, init=False)
 
     @property
@@ -45,8 +48,13 @@ class Job:
 
     def checkpoint(self, out: Path, resume: bool) -> Checkpoint:
         path = out.with_name(f".{out.name}.checkpoint.npz")
-        checkpoint = Checkpoint(path, self._identity(), resume)
-        if resume:
+        identity = self._identity()
+        checkpoint = Checkpoint(path, identity, resume and self.cluster.is_chief)
+        if differing := self.cluster.differing(identity):
+            raise ValueError(
+                f"The workers differ in: {', '.join(differing)}. Give each the same data and options."
+            )
+        if resume and self.cluster.is_chief:
             done = checkpoint.epochs_done
             self.tell(
                 f"Resuming after epoch {done}."
@@ -59,17 +67,15 @@ class Job:
         """Trains on the training part."""
         began = time.perf_counter()
         try:
-            history = self._attempts(checkpoint, callbacks).history
+            with self.cluster.scope():
+                history = self.cluster.from_chief(self._attempts(checkpoint, callbacks).history)
         except DivergenceError:
-            checkpoint.discard()
+            if self.cluster.is_chief:
+                checkpoint.discard()
             raise
         self.seconds += time.perf_counter() - began
         self.extractor.history_ = history  # with the epochs from before an interruption
-        if doubt := history.get("doubt", [0])[-1]:
-            line = (
-                f"About {doubt:.0%} of the labels disagree with their neighbors, and counted "
-                "for less."
-            )
+        for line in findings(self.extractor.model_, history):
             self.parts.notes.append(line)
             self.tell(line)
 

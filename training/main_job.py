@@ -8,6 +8,7 @@ from aezoo.arguments import check_choice, check_count
 from aezoo.files import PathLike, clear_the_way, new_file
 from aezoo.presets import load_preset
 from aezoo.training import results, retraining
+from aezoo.training.cluster import Cluster
 from aezoo.training.data import fingerprint, read_data
 from aezoo.training.feature_extractor import FeatureExtractor
 from aezoo.training.job import Job
@@ -54,11 +55,14 @@ def train(
         progress: A Keras callback for a preset's earlier stages and the continuation as well.
         tell: Receives lines on what was understood and what is being done.
 
-    The other arguments are `FeatureExtractor`'s.
+    The other arguments are `FeatureExtractor`'s. In the scope of a `tf.distribute` strategy, or
+    with TF_CONFIG set, every worker makes the same call, and only the chief writes.
     """
     out, seed = Path(out), check_count("seed", seed, minimum=0)
     settings = load_preset(preset)
-    clear_the_way(out)
+    cluster = Cluster()
+    if cluster.is_chief:
+        clear_the_way(out)
     earlier = None if from_run is None else load_run(from_run)
     previous, needed = None, keep
     if earlier is not None:
@@ -88,17 +92,24 @@ def train(
         tell(line)
     own = fingerprint(data)
     tested = own if data.test is None or earlier is None else fingerprint(data.test)
-    job = Job(parts, extractor, earlier, own, tested, [] if progress is None else [progress], tell)
+    watchers = [] if progress is None else [progress]
+    job = Job(parts, extractor, earlier, own, tested, watchers, tell, cluster)
 
     checkpoint = job.checkpoint(out, resume)
     job.fit(checkpoint, callbacks)
-    run = _finish(job, out, preset)
-    checkpoint.discard()
-    return run
+    written = None
+    if cluster.is_chief:
+        written = _finish(job, out, preset)
+        checkpoint.discard()
+    else:
+        job.take_in_held_out_rows()
+        tell("The chief measures the codes and writes the run folder.")
+    return Run(out, extractor.model_, *cluster.from_chief(written))
 
 
-def _finish(job: Job, out: Path, preset: Any) -> Run:
-    """Rows that were held out to test the codes are learned from only once they have done so."""
+def _finish(job: Job, out: Path, preset: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Writes the folder, and gives its manifest and metrics. Rows that were held out to test the
+    codes are learned from only once they have done so."""
     own_test = job.parts.whole.test is not None
     with new_file(out) as folder:
         folder.mkdir()
@@ -108,4 +119,4 @@ def _finish(job: Job, out: Path, preset: Any) -> Run:
         if not own_test:
             job.take_in_held_out_rows()
         manifest = results.write(job, folder, metrics, preset)
-    return Run(out, job.extractor.model_, manifest, metrics)
+    return manifest, metrics

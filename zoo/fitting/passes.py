@@ -1,7 +1,7 @@
 """One pass over a feed, in runs of as many batches as the callbacks allow."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import keras
@@ -13,6 +13,9 @@ _RUN_SECONDS = 0.25
 
 _DIVERGED = 1e9
 """Inputs are scaled to about 1, so no sound model has a loss near this."""
+
+Run = tuple[int, tuple]
+"""A number of steps, and the runner's arguments for them."""
 
 
 class DivergenceError(RuntimeError):
@@ -58,27 +61,43 @@ class Pass:
         self._callbacks = callbacks.callbacks
         self._paced = not any(needs_every_batch(each, phase) for each in self._callbacks)
         self._run_steps = model.steps_per_execution
+        self._stop_flag = "stop_training" if phase == "train" else "stop_evaluating"
+
+    @property
+    def _stopped(self) -> bool:
+        return getattr(self._model, self._stop_flag)
+
+    @_stopped.setter
+    def _stopped(self, value: bool) -> None:
+        setattr(self._model, self._stop_flag, value)
 
     def __call__(self, blocks: Iterable[Block]) -> dict[str, float]:
         """The logs after the last batch, which span the pass."""
-        self._model.reset_metrics()
-        stop = "stop_training" if self._phase == "train" else "stop_evaluating"
+        getattr(self._runner, "reset_metrics", self._model.reset_metrics)()
         logs, done = None, 0
+        for steps, arguments in self._runs(blocks):
+            self._tell("begin", done, {})
+            logs = self._run(steps, arguments)
+            done += steps
+            self._tell("end", done - 1, dict(logs))
+        return logs or {name: float(v) for name, v in self._model.get_metrics_result().items()}
+
+    def release(self) -> None:
+        self._runner.release()
+
+    def _runs(self, blocks: Iterable[Block]) -> Iterator[Run]:
         for block in blocks:
             start = 0
             while start < block.steps:
                 steps = min(self._run_steps, block.steps - start)
-                self._tell("begin", done, {})
-                logs = self._run(block, start, steps)
-                start, done = start + steps, done + steps
-                self._tell("end", done - 1, dict(logs))
-                if getattr(self._model, stop):
-                    return logs
-        return logs or {name: float(v) for name, v in self._model.get_metrics_result().items()}
+                yield steps, (block, start, start + steps)
+                start += steps
+                if self._stopped:
+                    return
 
-    def _run(self, block: Block, start: int, steps: int) -> dict[str, float]:
+    def _run(self, steps: int, arguments: tuple) -> dict[str, float]:
         began = time.perf_counter()
-        logs = self._runner(block, start, start + steps)
+        logs = self._runner(*arguments)
         if self._paced:
             self._run_steps = int(steps * _RUN_SECONDS / (time.perf_counter() - began)) + 1
         if self._phase == "train" and not abs(logs.get("loss", 0)) < _DIVERGED:

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -32,9 +32,17 @@ class Prepared:
         steps: How many batches make an epoch, if not all.
         training: Whether the model may learn its scaling and classes from this data. If not,
             classes that the model does not know count as unlabeled.
+        agreed: Turns this process's survey into the one that all workers go by.
     """
 
-    def __init__(self, model: Any, source: Rows | Stream, steps: int | None, training: bool):
+    def __init__(
+        self,
+        model: Any,
+        source: Rows | Stream,
+        steps: int | None,
+        training: bool,
+        agreed: Callable[[Survey], Survey] = lambda survey: survey,
+    ) -> None:
         self.model, self.steps, self.training = model, steps, training
         self._name = "x" if training else "validation x"
         self._continuous = training and steps is not None
@@ -52,6 +60,9 @@ class Prepared:
                 )
             self.source = source
             self.survey = Survey.of(self._surveyed(source), model.random_seed, _width(model))
+        own = self.survey
+        self.survey = agreed(own)
+        self._sample_is_own = self.survey is own
         if training:
             model.learn_statistics(self.survey)
         self._check_labels()
@@ -130,7 +141,8 @@ class Prepared:
             source = source.take(np.arange(min(len(source), self.steps * batch_size)))
         if is_large(4 * len(source) * math.prod(self.model.scaled_shape)):
             return self._from_many_rows(source, targets, batch_size, shuffle), targets
-        if reference is None or source is not self.source or len(source) > len(self.survey.sample):
+        sampled_whole = self._sample_is_own and len(self.source) == len(self.survey.sample)
+        if reference is None or source is not self.source or not sampled_whole:
             reference = self.columns(source.loaded())
         steps = self.steps if self.training else None
         return ResidentFeed(Table(reference, targets), batch_size, shuffle, steps), targets

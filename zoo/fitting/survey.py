@@ -53,6 +53,10 @@ class Survey:
         return cls(reservoir.sample(), np.stack(ends), classes)
 
 
+def fits_the_sample(rows: Rows) -> bool:
+    return len(rows) <= _room(rows, 1)
+
+
 def _room(rows: Rows, width: int) -> int:
     return max(64, min(SAMPLE_ROWS, SAMPLE_VALUES // max(width, math.prod(rows.x.shape[1:]))))
 

@@ -5,14 +5,14 @@ from typing import Any
 
 import keras
 import numpy as np
+from keras import ops
 
 from aezoo.arguments import check_count
 from aezoo.fitting.passes import DivergenceError, Pass
-from aezoo.fitting.plain import PlainRunner
-from aezoo.fitting.prepared import Prepared
 from aezoo.fitting.sources import Rows, Stream, open_source
 from aezoo.fitting.survey import Survey
 from aezoo.fitting.targets import Targets
+from aezoo.fitting.team import Portion, Team
 from aezoo.labels import find_classes, stratified_holdout, to_indices
 from aezoo.losses import PerRow
 from aezoo.optimizers import CosineAdam
@@ -78,7 +78,31 @@ class Trainer(keras.Model):
 
     def adapt(self, x: Any, y: Any = None) -> None:
         """Builds the model and learns its scaling and classes, as the first `fit` would."""
-        Prepared(self, open_source(x, y, None, self.y_holds), None, training=True)
+        team = Team.of(self)
+        team.agree_on_seed()
+        with team.scope():
+            team.portion(open_source(x, y, None, self.y_holds), None, True, batch_size=32)
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Any:
+        """This replica's loss on its own rows. Keras would divide it by the number of replicas,
+        but not the terms that a subclass adds."""
+        loss = super().compute_loss(x, y, y_pred, sample_weight, training)
+        return loss * self.distribute_strategy.num_replicas_in_sync if _is_slice(x) else loss
+
+    def _compute_loss(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """A replica's gradient counts by its `share` of the rows, which is 1 if all are even."""
+        loss = super()._compute_loss(x, *args, **kwargs)
+        if not _is_slice(x):
+            return loss
+        loss = x["share"] * loss + ops.stop_gradient((1 - x["share"]) * loss)
+        return loss / self.distribute_strategy.num_replicas_in_sync
 
     def fit(
         self,
@@ -103,6 +127,8 @@ class Trainer(keras.Model):
         self._assert_compile_called("fit")
         check_count("epochs", epochs, minimum=0)
         batch_size = check_count("batch_size", 32 if batch_size is None else batch_size)
+        team = Team.of(self)
+        team.agree_on_seed()
         source = open_source(x, y, sample_weight, self.y_holds)
         held_out = None
         if validation_data is not None:
@@ -111,39 +137,38 @@ class Trainer(keras.Model):
         elif validation_split:
             source, held_out = self._split(source, validation_split)
 
-        training = Prepared(self, source, steps_per_epoch, training=True)
-        if class_weight is not None:
-            training.weigh_classes(class_weight)
-        validation = None
+        training = self._begin(team, source, steps_per_epoch, batch_size, class_weight)
+        checking = validation = None
         if held_out is not None:
-            prepared = Prepared(self, held_out, validation_steps, training=False)
-            validation, _ = prepared.feed(validation_batch_size or batch_size, shuffle=False)
-        feed, self.targets = training.feed(batch_size, bool(shuffle))
-        if not self.optimizer.built:
-            self.optimizer.build(self.trainable_variables)
+            size = validation_batch_size or batch_size
+            checking = team.portion(held_out, validation_steps, False, size)
+            validation, _ = checking.prepared.feed(checking.batch_size, shuffle=False)
+        feed, self.targets = training.prepared.feed(training.batch_size, bool(shuffle))
 
-        callbacks = self._callback_list(callbacks, True, verbose, epochs, feed.planned_steps)
-        train = Pass(self, self._runner("train"), callbacks, "train")
-        test = Pass(self, self._runner("test"), callbacks, "test")
+        callbacks = self._callback_list(team, callbacks, True, verbose, epochs, feed.planned_steps)
+        train = team.make_pass("train", callbacks, training)
+        test = team.make_pass("test", callbacks, checking or training)
         scheduled = getattr(self.optimizer, "inner_optimizer", self.optimizer)
         scheduled = scheduled if isinstance(scheduled, CosineAdam) else None
-        self.stop_training, self.survey = False, training.survey
+        self.stop_training, self.survey = False, training.prepared.survey
         logs = None
         try:
             callbacks.on_train_begin()
             # `BackupAndRestore` sets `_initial_epoch`; it must not outlive this call.
             first, self._initial_epoch = self._initial_epoch or initial_epoch, None
-            generator = self._reseed()
+            first = team.start_together(first)
+            generator = self._reseed(team)
             for epoch in range(first, epochs):
                 callbacks.on_epoch_begin(epoch)
                 if scheduled:
-                    scheduled.plan(epoch, epochs, feed.steps)
+                    scheduled.plan(epoch, epochs, team.most(feed.steps))
                 logs = train(feed.epoch(generator))
+                team.average_statistics()
                 if validation is not None and self._should_eval(epoch, validation_freq):
                     results = self._test(test, validation, callbacks)
                     logs |= {f"val_{name}": value for name, value in results.items()}
                 _end_epoch(callbacks, epoch, logs)
-                if self.stop_training:
+                if team.most(self.stop_training):
                     break
             if logs is not None:
                 self.optimizer.finalize_variable_values(self.trainable_weights)
@@ -172,13 +197,15 @@ class Trainer(keras.Model):
         loss depends on the weights and these rows alone, whatever refreshes have happened."""
         self._assert_compile_called("evaluate")
         source = open_source(x, y, sample_weight, self.y_holds)
-        feed, _ = Prepared(self, source, steps, training=False).feed(batch_size or 32, False)
-        callbacks = self._callback_list(callbacks, False, verbose, 1, feed.planned_steps)
-        runner = self._runner("test")
+        team = Team.of(self)
+        portion = team.portion(source, steps, False, batch_size or 32)
+        feed, _ = portion.prepared.feed(portion.batch_size, shuffle=False)
+        callbacks = self._callback_list(team, callbacks, False, verbose, 1, feed.planned_steps)
+        test = team.make_pass("test", callbacks, portion)
         try:
-            logs = self._test(Pass(self, runner, callbacks, "test"), feed, callbacks)
+            logs = self._test(test, feed, callbacks)
         finally:
-            runner.release()
+            test.release()
         return logs if return_dict else self._flatten_metrics_in_order(logs)
 
     def train_on_batch(
@@ -192,18 +219,33 @@ class Trainer(keras.Model):
         """One step, on targets shifted within the batch. Call `adapt` on all the data first."""
         self._assert_compile_called("train_on_batch")
         rows = Rows.of(x, y, sample_weight, self.y_holds)
-        prepared = Prepared(self, rows, None, training=True)
-        if class_weight is not None:
-            prepared.weigh_classes(class_weight)
-        (block,) = prepared.feed(len(rows), shuffle=False)[0].epoch(np.random.default_rng(0))
-        self.reset_metrics()
-        logs = PlainRunner(self, training=True)(block, 0, 1)
+        team = Team.of(self)
+        portion = self._begin(team, rows, None, len(rows), class_weight)
+        feed, _ = portion.prepared.feed(len(rows), shuffle=False)
+        train = team.make_pass("train", keras.callbacks.CallbackList(), portion)
+        self.stop_training = False
+        try:
+            logs = train(feed.epoch(np.random.default_rng(0)))
+        finally:
+            train.release()
         return logs if return_dict else self._flatten_metrics_in_order(logs)
 
     def test_on_batch(
         self, x: Any, y: Any = None, sample_weight: Any = None, return_dict: bool = False
     ) -> Any:
         return self.evaluate(x, y, len(x), 0, sample_weight, return_dict=return_dict)
+
+    def _begin(
+        self, team: Team, source: Any, steps: int | None, batch_size: int, class_weight: Any
+    ) -> Portion:
+        """Surveys the training data, and builds the model and its optimizer if they need it."""
+        with team.scope():
+            portion = team.portion(source, steps, True, batch_size)
+            if not self.optimizer.built:
+                self.optimizer.build(self.trainable_variables)
+        if class_weight is not None:
+            portion.prepared.weigh_classes(class_weight)
+        return portion
 
     def _test(self, test: Pass, feed: Any, callbacks: Any) -> dict[str, float]:
         self.stop_evaluating = False
@@ -230,23 +272,19 @@ class Trainer(keras.Model):
         return source.take(np.flatnonzero(~held)), source.take(np.flatnonzero(held))
 
     def _callback_list(
-        self, callbacks: Any, history: bool, verbose: Any, epochs: int, steps: int
+        self, team: Team, callbacks: Any, history: bool, verbose: Any, epochs: int, steps: int
     ) -> Any:
         if isinstance(callbacks, keras.callbacks.CallbackList):
             return callbacks
+        callbacks, verbose = team.callbacks(callbacks, verbose)
         return keras.callbacks.CallbackList(
             callbacks, history, verbose != 0, self, verbose=verbose, epochs=epochs, steps=steps
         )
 
-    def _runner(self, phase: str) -> Any:
-        tunable = keras.backend.backend() == "tensorflow" and self._distribute_strategy is None
+    def is_tunable(self, phase: str) -> bool:
         # A subclass's own step may return logs that no metric holds.
         own_step = getattr(type(self), f"{phase}_step") is not getattr(Trainer, f"{phase}_step")
-        if not (self.tuned and tunable) or self.run_eagerly or own_step:
-            return PlainRunner(self, phase == "train")
-        from aezoo.fitting.tuned import TunedRunner  # imports TensorFlow
-
-        return vars(self._runners).setdefault(phase, TunedRunner(self, phase == "train"))
+        return self.tuned and not self.run_eagerly and not own_step
 
     def _release(self) -> None:
         """No training row outlives `fit`."""
@@ -254,17 +292,23 @@ class Trainer(keras.Model):
         for runner in vars(self._runners).values():
             runner.release()
 
-    def _reseed(self) -> np.random.Generator:
+    def _reseed(self, team: Team) -> np.random.Generator:
         """Seeds the shuffle, and each random layer without a seed of its own, from the model's
         seed and the steps taken so far, so that a second `fit` draws anew."""
-        generator = np.random.default_rng([self.random_seed, int(self.optimizer.iterations)])
+        steps = int(self.optimizer.iterations.numpy())
+        generator = np.random.default_rng([self.random_seed, steps])
         for layer in self._flatten_layers():
             if hasattr(layer, "seed_generator") and getattr(layer, "seed", 0) in (
                 None,
                 self.random_seed,
             ):
-                layer.seed_generator.state.assign([int(generator.integers(2**30)), 0])
+                team.seed(layer.seed_generator.state, int(generator.integers(2**30)))
         return generator
+
+
+def _is_slice(x: Any) -> bool:
+    """Whether `x` is one replica's part of a batch."""
+    return isinstance(x, dict) and "share" in x
 
 
 def _end_epoch(callbacks: Any, epoch: int, logs: dict[str, float]) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -12,10 +13,11 @@ import tensorflow as tf
 
 from aezoo.fitting.feeds import Block
 from aezoo.fitting.plain import as_batch
+from aezoo.fitting.traces import traced
 from aezoo.optimizers import CosineAdam
 
-_SMALL_STEP = 2.5e7
-"""Multiplications in a forward pass below which sharing an operation among threads is a loss."""
+_SMALL_STEP = 1.5e7
+"""Multiplications in a step's largest product below which sharing it among threads is a loss."""
 
 _LARGE_BYTES = 2**24
 """Before a larger column is copied in, the one that it replaces is freed."""
@@ -54,6 +56,16 @@ class TunedRunner:
         variable = self._variables[name]
         variable.assign(tf.zeros((0, *variable.shape[1:]), variable.dtype), read_value=False)
 
+    def reset_metrics(self) -> None:
+        """Keras takes a millisecond for each mean, which tells on an epoch of a few steps."""
+        for metric in self._model.metrics:
+            if type(metric) is not keras.metrics.Mean:
+                metric.reset_state()
+                continue
+            for variable in metric.variables:
+                zero = _zero(variable.dtype)
+                tf.raw_ops.AssignVariableOp(resource=variable.value.handle, value=zero)
+
     def release(self) -> None:
         """Lets go of the data, and keeps the traced loops for the next `fit`."""
         for name in self._variables:
@@ -63,9 +75,9 @@ class TunedRunner:
     def _is_small(self, batch_size: int) -> bool:
         if not hasattr(self, "_work"):
             positions = max(1, math.prod(self._model.scaled_shape) // 4)
-            self._work = sum(
+            self._work = max(
                 math.prod(weight.shape) * (positions if weight.ndim > 2 else 1)
-                for weight in self._model.weights
+                for weight in self._model.trainable_weights or self._model.weights
             )
             if self._model.jit_compile or tf.config.get_visible_devices("GPU"):
                 self._work = math.inf
@@ -89,12 +101,29 @@ class TunedRunner:
             tf.while_loop(lambda index: index < steps, body, [0], parallel_iterations=1)
             return model.get_metrics_result()
 
-        with _fused(model.optimizer), _replaced(model, "half_square", tf.nn.l2_loss):
-            traced = tf.function(loop, autograph=_is_customized(model)).get_concrete_function()
-        return _one_thread_per_operation(traced) if small else traced
+        def trace() -> Any:
+            with quickened(model):
+                return tf.function(loop, autograph=customized).get_concrete_function()
+
+        customized, data = is_customized(model), list(self._variables.values())
+        purpose = [self._training, names, list(self._variables)]
+        function = trace() if customized else traced(model, purpose, data, trace)
+        return _one_thread_per_operation(function) if small else function
 
 
-def _is_customized(model: Any) -> bool:
+@cache
+def _zero(dtype: str) -> Any:
+    return tf.constant(0, dtype)
+
+
+@contextmanager
+def quickened(model: Any) -> Iterator[None]:
+    """While tracing a step, puts TensorFlow's single kernels in the place of several operations."""
+    with _fused(model.optimizer), _replaced(model, "half_square", tf.nn.l2_loss):
+        yield
+
+
+def is_customized(model: Any) -> bool:
     """Whether a step may run code from elsewhere, which may need AutoGraph. That takes seconds."""
     loss = getattr(model.loss, "__module__", "keras")
     parts = [type(part).__module__ for part in model._flatten_layers()]

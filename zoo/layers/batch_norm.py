@@ -12,6 +12,13 @@ _RENEWAL = 0.1
 _EPSILON = 1e-3
 
 
+def _moments(values: Any) -> tuple[Any, Any]:
+    """Each column's mean and mean square, in the form whose gradient takes the fewest passes."""
+    share = 1 / ops.cast(ops.shape(values)[0], "float32")
+    half = ops.sum(values * ops.stop_gradient(values), axis=0) * share
+    return ops.sum(values, axis=0) * share, 2 * half - ops.stop_gradient(half)
+
+
 @keras.saving.register_keras_serializable("aezoo")
 class BatchNorm(keras.layers.Layer):
     """Standardizes the last axis, applies a learned gain and bias, and then `activation`.
@@ -43,19 +50,20 @@ class BatchNorm(keras.layers.Layer):
         rows = ops.cast(ops.shape(values)[0], "float32")
         trust = ops.clip((rows - 1) / (_TRUSTED_ROWS - 1), 0.0, 1.0)
         flat = ops.reshape(values, (-1, values.shape[-1]))
-        mean = ops.mean(flat, axis=0)
-        centered = flat - (self.mean + trust * (mean - self.mean))
-        variance = ops.mean(ops.square(centered), axis=0)
-        blend = self.variance + trust * (variance - self.variance)
-        outputs = centered * (self.gain * ops.rsqrt(blend + _EPSILON)) + self.bias
+        mean, square = _moments(flat)
+        old_mean, old_variance = map(ops.convert_to_tensor, (self.mean, self.variance))
+        center = old_mean + trust * (mean - old_mean)
+        variance = ops.relu(square - center * (2 * mean - center))
+        factor = self.gain * ops.rsqrt(old_variance + trust * (variance - old_variance) + _EPSILON)
+        outputs = flat * factor + (self.bias - center * factor)
 
         share = ops.maximum(
             _RENEWAL * ops.minimum(rows / (2 * _TRUSTED_ROWS), 1.0),
             trust * rows / ops.maximum(self.rows_seen + rows, 1.0),
         )
         self.rows_seen.assign_add(rows)
-        self.mean.assign_add(share * ops.stop_gradient(mean - self.mean))
-        self.variance.assign_add(share * ops.stop_gradient(variance - self.variance))
+        self.mean.assign_add(share * ops.stop_gradient(mean - old_mean))
+        self.variance.assign_add(share * ops.stop_gradient(variance - old_variance))
         outputs = self.activation(ops.cast(outputs, self.compute_dtype))
         return ops.reshape(outputs, (-1, *inputs.shape[1:]))
 

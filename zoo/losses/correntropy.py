@@ -16,8 +16,11 @@ def correntropy(y_true: Any, y_pred: Any, sigma: Any) -> Any:
     This is the paper's `−exp(−e² / 2σ²)`, moved and scaled to equal `e²` for small errors, so
     that the weights of other terms mean the same as beside squared error.
     """
-    width = 2 * sigma * sigma
-    return -width * ops.mean(ops.expm1(-ops.square(y_true - y_pred) / width), axis=-1)
+    width, errors = 2 * sigma * sigma, ops.convert_to_tensor(y_true - y_pred)
+    errors = ops.cast(
+        errors, keras.backend.result_type(errors.dtype, "float32")
+    )  # squares overflow
+    return -width * ops.mean(ops.expm1(-ops.square(errors) / width), axis=-1)
 
 
 @keras.saving.register_keras_serializable("aezoo")

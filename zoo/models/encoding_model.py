@@ -9,21 +9,25 @@ from typing import Any, Self
 
 import keras
 import numpy as np
-import pandas as pd
 from keras import ops
 
 from aezoo.arguments import check_choice, check_count
 from aezoo.fitting.anchor import Anchor
 from aezoo.fitting.sources import Stream, is_stream
 from aezoo.fitting.survey import Survey
+from aezoo.fitting.targets import compiled
 from aezoo.inputs import RANKS, as_features, check_shape, check_values, resolve_kind
 from aezoo.labels import UNLABELED, to_indices
+from aezoo.layers import TableScaling
 from aezoo.models.stored_model import StoredModel
 from aezoo.presets.building import model_of
 from aezoo.tables import Schema, infer_schema
+from aezoo.tables.disk_frame import Frame
 
 _BATCH_VALUES = 2**18
 _STATISTICS_VALUES = 2**22
+_FUSED_VALUES = 2**21
+"""From this many values on, compiling the scaling takes less time than it saves."""
 
 
 class EncodingModel(StoredModel):
@@ -39,6 +43,7 @@ class EncodingModel(StoredModel):
     """
 
     shift: Any = None
+    ignore_impulses = False
 
     def __init__(self, input_kind: str = "auto", seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(autocast=False, **kwargs)
@@ -110,10 +115,10 @@ class EncodingModel(StoredModel):
             return
         if self.schema is self._layout.inferred:  # by a `fit` that then failed
             self.schema = None
-        if isinstance(x, pd.DataFrame):
+        if isinstance(x, Frame):
             if self.schema is None:
                 self._layout.inferred = self._adopt(infer_schema(x, labels))
-            x = x.iloc[:1]
+            x = x.take([0])
         if self.built:
             return
         x = as_features(x, self.schema)
@@ -145,12 +150,16 @@ class EncodingModel(StoredModel):
             self._layout.rows = len(labeled)
             self.build((None, *self.feature_shape))
         if not self.scaling.adapted:
+            if self.ignore_impulses and len(labeled) and isinstance(self.scaling, TableScaling):
+                rows = self._some(labeled)
+                self.scaling.find_impulses(sample.x[rows], labels[rows], self.random_seed)
             self.scaling.adapt(sample.x[self._some(np.arange(len(sample)))], survey.extremes)
         self.build_for_classes()
         for noise in getattr(self, "noises", ()):
             if len(labeled) and not getattr(noise, "adapted", True):
                 rows = self._some(labeled)
-                noise.adapt(self.inputs_of(sample.x[rows]), labels[rows], len(labeled))
+                impulses = self.scaling.impulse_share(sample.x[rows])
+                noise.adapt(self.inputs_of(sample.x[rows]), labels[rows], len(labeled), impulses)
 
     def _some(self, rows: np.ndarray) -> np.ndarray:
         """Enough of `rows` to learn statistics from."""
@@ -162,7 +171,12 @@ class EncodingModel(StoredModel):
 
     def inputs_of(self, features: np.ndarray) -> np.ndarray:
         """What a training step gets as "clean", or of explicit targets as "target"."""
-        return self.in_batches(self.scaling, features)
+        if features.size < _FUSED_VALUES:
+            return self.in_batches(self.scaling, features)
+        functions = self._layout.functions
+        if "scaling" not in functions:
+            functions["scaling"] = _fused(self.scaling, _batch_rows(features))
+        return self.in_batches(functions["scaling"], features)
 
     def checked_targets(self, y: Any) -> np.ndarray:
         return self.features(y, "y")
@@ -176,17 +190,18 @@ class EncodingModel(StoredModel):
 
     # New rows.
 
-    def features(self, x: Any, name: str = "x") -> np.ndarray:
-        """An array or data frame as checked features, in the training data's shape and units."""
+    def features(self, x: Any, name: str = "x") -> Any:
+        """An array or data frame as checked features, in the training data's shape and units.
+        Large data on disk stays there, as a `DiskArray`."""
         if self.kind is None:
             raise ValueError("The model has not been trained yet. Call `fit` first.")
         x = check_shape(as_features(x, self.schema), self.feature_shape, name)
         check_values(x, self.kind, name)
         return x
 
-    def in_batches(self, function: Callable, x: np.ndarray, batch_size: int | None = None) -> Any:
+    def in_batches(self, function: Callable, x: Any, batch_size: int | None = None) -> Any:
         """`function` of float32 batches of `x`, joined in one array."""
-        step = batch_size or max(16, min(4096, _BATCH_VALUES // x[0].size))
+        step = batch_size or _batch_rows(x)
         joined = None
         for start in range(0, len(x), step):
             batch = ops.convert_to_numpy(function(np.asarray(x[start : start + step], "float32")))
@@ -203,7 +218,7 @@ class EncodingModel(StoredModel):
         if method not in functions:
             if not self.fitted:
                 raise ValueError("The model has not been trained yet. Call `fit` first.")
-            functions[method] = _compiled(getattr(self, method), self.feature_shape)
+            functions[method] = compiled(getattr(self, method), self.feature_shape)
         parts = (rows.x for rows in Stream(x, "either")) if is_stream(x) else [x]
         answers = [self.in_batches(functions[method], self.features(p), batch_size) for p in parts]
         return answers[0] if len(answers) == 1 else np.concatenate(answers)
@@ -217,10 +232,12 @@ class EncodingModel(StoredModel):
         return self._answer("code_of", x, batch_size)
 
     def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
-        """Keras's `predict`, which also takes data frames."""
+        """Keras's `predict`, which also takes data frames. Under a strategy it runs locally."""
+        if getattr(self, "_distribute_strategy", None) is not None:
+            return self._answer("__call__", x, batch_size)
         if is_stream(x) or self.kind is None:
             return super().predict(x, batch_size, *args, **kwargs)
-        return super().predict(self.features(x), batch_size or 256, *args, **kwargs)
+        return super().predict(np.asarray(self.features(x)), batch_size or 256, *args, **kwargs)
 
     def code_space(self) -> str:
         """Names the space of the codes. Codes of two models compare only if their names agree.
@@ -238,7 +255,8 @@ class EncodingModel(StoredModel):
     def _encoder_hash(self) -> str:
         digest = hashlib.sha256()
         for weight in self.encoder.weights:
-            digest.update(weight.numpy().tobytes())
+            if not self.scaling.is_idle(weight):
+                digest.update(weight.numpy().tobytes())
         return digest.hexdigest()[:16]
 
     # Arguments.
@@ -265,11 +283,15 @@ class EncodingModel(StoredModel):
         return model_of(cls, preset, load_weights, overrides)
 
 
-def _compiled(function: Callable, shape: tuple[int, ...]) -> Callable:
+def _batch_rows(x: Any) -> int:
+    return max(16, min(4096, _BATCH_VALUES // math.prod(x.shape[1:])))
+
+
+def _fused(function: Callable, rows: int) -> Callable:
+    """`function` as one pass over a batch of so many `rows`. Each other size would compile anew."""
     if keras.backend.backend() != "tensorflow":
         return function
     import tensorflow as tf
 
-    traced = tf.function(function, autograph=False)
-    concrete = traced.get_concrete_function(tf.TensorSpec((None, *shape), tf.float32))
-    return lambda batch: concrete(tf.constant(batch))
+    fused = tf.function(function, autograph=False, jit_compile=True)
+    return lambda batch: fused(batch) if len(batch) == rows else function(batch)

@@ -1,0 +1,25 @@
+"""What training found amiss in the data, in words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from aezoo.layers import TableScaling
+from aezoo.tables.names import listed
+
+
+def findings(model: Any, history: Mapping[str, list[float]]) -> Iterator[str]:
+    if doubt := history.get("doubt", [0])[-1]:
+        yield (
+            f"About {doubt:.0%} of the labels disagree with their neighbors, and counted for less."
+        )
+    if not isinstance(model.scaling, TableScaling):
+        return
+    hit = model.scaling.number_columns[np.isfinite(model.scaling.bounds).any(axis=0)]
+    names = [model.schema.columns[at].name if model.schema else f"x[:, {at}]" for at in hit]
+    if names:
+        yield (
+            f"The extreme values of {listed(names)} have nothing to do with the rest of their rows "
+            "or with the class, so they are read as missing."
+        )
