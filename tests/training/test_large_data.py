@@ -186,10 +186,26 @@ def test_a_sorted_table_is_resumed_encoded_evaluated_and_retrained(tmp_path, mon
     assert again.metrics["compatibility"]["new_queries"] > 0.9
 
 
-def test_a_fault_late_in_encoding_leaves_no_file(tmp_path):
+def test_typed_parquet_is_encoded_without_a_copy_and_a_late_fault_leaves_no_file(
+    tmp_path, monkeypatch
+):
+    table = TABLE[["m0", "m1", "town"]].assign(day=pd.date_range("2024", periods=ROWS))
     model = aezoo.Autoencoder(2, ())
-    model.adapt(X)
-    np.save(tmp_path / "x.npy", np.where(X[-1, 0] == X, np.inf, X))
-    with pytest.raises(ValueError, match=r"x\[599, 0\] is inf"):
-        write_codes(tmp_path / "codes.npy", model, read_data(tmp_path / "x.npy", lazily=True))
-    assert [path.name for path in tmp_path.iterdir()] == ["x.npy"]
+    model.adapt(table)
+    monkeypatch.setattr(parquet, "_STRETCH_VALUES", 300)
+
+    def encode(frame, name):
+        frame.assign(id=np.arange(ROWS)).to_parquet(tmp_path / "t.parquet", row_group_size=250)
+        data = read_data(tmp_path / "t.parquet", id_column="id", schema=model.schema, lazily=True)
+        write_codes(tmp_path / name, model, data)
+        return data
+
+    with pytest.raises(ValueError, match=r"row 6, column 'm1'.* has 2 such cells"):
+        encode(table.assign(m1=table["m1"].mask(table.index.isin([5, 599]), np.inf)), "bad.npy")
+    with pytest.raises(ValueError, match="row 556, column 'm1'"):
+        encode(changed("m1", np.inf, table), "bad.npy")
+    assert [path.name for path in tmp_path.iterdir()] == ["t.parquet"]
+    assert not encode(table.iloc[:, ::-1], "codes.csv").x.features
+    codes = pd.read_csv(tmp_path / "codes.csv")
+    assert codes.pop("id").tolist() == list(range(ROWS))
+    np.testing.assert_allclose(codes, model.encode(table), atol=1e-5)

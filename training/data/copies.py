@@ -53,9 +53,9 @@ def _numbered(x: Any, row_hashes: np.ndarray) -> np.ndarray | None:
     most = np.clip(_SAMPLE_VALUES // np.prod(x.shape[1:]), 2, _SAMPLE_ROWS)
     sample = x.take(distinct[:: 1 + len(distinct) // most], axis=0)
     if isinstance(sample, Frame):
-        columns = (cells for _, cells in sample.items())
+        columns: Any = (cells for _, cells in sample.items())
     else:
-        columns = iter(np.asarray(sample).reshape(len(sample), -1).T)
+        columns = np.asarray(sample).reshape(len(sample), -1).T
     information = sum(entropy(np.bincount(pd.factorize(column)[0] + 1)) for column in columns)
     return numbers if information > 2 * np.log(len(distinct)) + 3 else None
 

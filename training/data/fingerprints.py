@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -25,7 +25,7 @@ class Hashes(NamedTuple):
 
 
 # Data on disk does not change, and each hashing of it is a pass over the file.
-_known: WeakKeyDictionary[DiskArray | DiskFrame, Hashes] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Any, Hashes] = WeakKeyDictionary()
 
 
 def fingerprint(data: Data | Frame | Array) -> str:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tokenize import TokenError
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
@@ -59,8 +59,8 @@ def load_npy(path: Path, lazily: bool = False) -> Array:
     return _on_disk(_opened(path), header.length, header)
 
 
-def load_member(archive: np.lib.npyio.NpzFile, key: str, path: Path, lazily: bool) -> Array:
-    """An array of a .npz file. A large compressed one is unpacked to a temporary file."""
+def load_member(archive: Any, key: str, path: Path, lazily: bool) -> Array:
+    """An array of an `NpzFile`. A large compressed one is unpacked to a temporary file."""
     if lazily and f"{key}.npy" in archive.zip.namelist():
         entry = archive.zip.getinfo(f"{key}.npy")
         with readable(path):
@@ -73,7 +73,9 @@ def load_member(archive: np.lib.npyio.NpzFile, key: str, path: Path, lazily: boo
                 return _on_disk(unpacked, 0, header)
         if header is not None:
             file = _opened(path)
-            fields = _ZIP_ENTRY.unpack(file.read(entry.header_offset, (_ZIP_ENTRY.size,), "u1"))
+            fields = _ZIP_ENTRY.unpack(
+                file.read(entry.header_offset, (_ZIP_ENTRY.size,), "u1").data
+            )
             start = entry.header_offset + _ZIP_ENTRY.size + sum(fields)
             return _on_disk(file, start + header.length, header)
     with readable(path):

@@ -12,17 +12,23 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from aezoo.fitting.disk import check_rows, is_large
+from aezoo.fitting.disk import ahead, check_rows, is_large
 from aezoo.fitting.disk.array import CHUNK_VALUES
 from aezoo.fitting.disk.building import transposed
+from aezoo.tables import Schema
 from aezoo.tables.disk_frame import DiskFrame, Frame, StoredColumn
 from aezoo.tables.inference import check_width
-from aezoo.tables.names import check_distinct
+from aezoo.tables.names import ColumnNames, check_distinct
 from aezoo.training.data.column_file import ColumnFile
 from aezoo.training.data.vectors import as_vectors, elements, usual_length
 
 _BUFFER_BYTES = 2**20
 """Without a buffer, a column's whole row group would be read at once."""
+
+_STRETCH_VALUES = 2**22
+_OPEN_COLUMN_BYTES = 3 * 2**20
+_MOST_OPEN_BYTES = 2**29
+"""While rows are read, each column holds its buffer, its dictionary and a page."""
 
 
 def read_parquet(path: Path, lazily: bool) -> Frame:
@@ -51,9 +57,14 @@ def read_parquet(path: Path, lazily: bool) -> Frame:
 
 def _size(file: pq.ParquetFile) -> int:
     """Roughly what the table takes in memory. Encoded values may take next to nothing."""
-    groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
-    values = sum(g.column(at).num_values for g in groups for at in range(g.num_columns))
-    return max(8 * values, sum(group.total_byte_size for group in groups))
+    chunks = (chunk for group in _column_chunks(file) for chunk in group)
+    return sum(max(8 * chunk.num_values, chunk.total_uncompressed_size) for chunk in chunks)
+
+
+def _column_chunks(file: pq.ParquetFile) -> Iterator[list[pq.ColumnChunkMetaData]]:
+    """Those of each row group."""
+    for group in map(file.metadata.row_group, range(file.num_row_groups)):
+        yield [group.column(at) for at in range(group.num_columns)]
 
 
 @contextmanager
@@ -70,6 +81,18 @@ def _as_frame(table: pa.Table | pa.RecordBatch, first_row: int) -> pd.DataFrame:
     return frame
 
 
+def _batches(
+    file: pq.ParquetFile, path: Path, names: list[str], size: int
+) -> Iterator[pd.DataFrame]:
+    row = 1
+    with _readable(path):
+        for batch in ahead(file.iter_batches(size, columns=names, use_threads=False)):
+            frame = _as_frame(batch, row)
+            frame.attrs["source"] = path.name
+            row += len(frame)
+            yield frame
+
+
 @dataclass
 class _Cells:
     """Calling it reads one column."""
@@ -78,6 +101,10 @@ class _Cells:
     path: Path
     name: str
     lock: Any
+
+    @property
+    def holds_dates(self) -> bool:
+        return pa.types.is_timestamp(self.file.schema_arrow.field(self.name).type)
 
     def __call__(self) -> Any:
         with self.lock, _readable(self.path):
@@ -89,13 +116,33 @@ class _Lists(_Cells):
     """A column of lists may be most of the file."""
 
     def batches(self, size: int) -> Iterator[pd.Series]:
-        row = 1
-        with _readable(self.path):
-            for batch in self.file.iter_batches(size, columns=[self.name], use_threads=False):
-                cells = _as_frame(batch, row)[self.name]
-                cells.attrs["source"] = self.path.name
-                row += len(cells)
-                yield cells
+        return (frame[self.name] for frame in _batches(self.file, self.path, [self.name], size))
+
+
+def stretches(frame: DiskFrame, schema: Schema) -> Iterator[pd.DataFrame] | None:
+    """The columns of `schema` for some rows at a time, straight from a Parquet file.
+
+    `None` if that is not possible, as when numbers or dates are text, whose meaning rests on all
+    the cells of their column.
+    """
+    names, readers = ColumnNames(frame.columns, ""), []
+    for column in schema.columns:
+        at = names.find(column.name)
+        stored = None if at is None else frame.stored[names.names[at]]
+        if stored is None or type(stored.read) is not _Cells or frame.rows is not None:
+            return None
+        if not (stored.numeric or column.kind == "category" or stored.read.holds_dates):
+            return None
+        readers.append(stored.read)
+    file, path = readers[0].file, readers[0].path
+    if any(sum(map(_open_bytes, group)) > _MOST_OPEN_BYTES for group in _column_chunks(file)):
+        return None
+    size = min(2**18, max(1, _STRETCH_VALUES // len(readers)))
+    return _batches(file, path, [reader.name for reader in readers], size)
+
+
+def _open_bytes(chunk: pq.ColumnChunkMetaData) -> int:
+    return min(chunk.total_uncompressed_size, _OPEN_COLUMN_BYTES)
 
 
 def spread_on_disk(frame: DiskFrame, label: str | None) -> DiskFrame:

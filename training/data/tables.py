@@ -78,7 +78,7 @@ def split_table(
     if label_name is not None:
         y, frame = _values(frame[label_name]), frame.drop(columns=label_name)
         if len(y) and isinstance(y[0], list | np.ndarray):
-            y = np.stack(y)
+            y = np.stack(list(y))
         notes.append(f"The label is {label_name!r}.")
     frame.attrs = attrs
     categories = {name_key(c.name): c for c in (schema.columns if schema else ()) if c.categories}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from aezoo.fitting.disk import DiskArray
+from aezoo.fitting.disk import DiskArray, ahead
 from aezoo.fitting.sources import Rows
 
 WINDOW_VALUES = 2**23
@@ -27,7 +27,7 @@ def batches(rows: Rows, batch_size: int, generator: np.random.Generator | None) 
             rows.take(generator.permutation(order[start : start + window])).loaded()
             for start in range(0, len(rows), window)
         )
-    for each in windows:
+    for each in ahead(windows):
         yield from each.pieces(batch_size)
 
 
@@ -39,7 +39,7 @@ def _scattered(count: int, window: int, run: int, generator: np.random.Generator
     """
     windows = math.ceil(count / window)
     stretches = math.ceil(count / (windows * run))
-    starts = np.arange(0, stretches * windows * run, run, "int32").reshape(stretches, windows)
+    starts = np.arange(0, stretches * windows * run, run, dtype="int32").reshape(stretches, windows)
     starts = generator.permutation(generator.permuted(starts, axis=1)).T
     order = (starts[..., None] + np.arange(run, dtype="int32")).ravel()
     order = order[order < count]

@@ -21,7 +21,7 @@ class Rows:
 
     x: Any
     labels: np.ndarray | None = None
-    targets: np.ndarray | None = None
+    targets: Any = None
     weights: np.ndarray | None = None
 
     @classmethod

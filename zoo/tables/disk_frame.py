@@ -5,7 +5,7 @@ What is decided about a column then rests on all its cells, just as for a table 
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -95,7 +95,7 @@ class DiskFrame:
         return part
 
 
-Frame = pd.DataFrame | DiskFrame
+Frame: TypeAlias = pd.DataFrame | DiskFrame
 
 
 def parts_of(frame: Frame) -> Iterable[pd.DataFrame]:

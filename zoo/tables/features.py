@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aezoo.fitting.disk import Tiles
+from aezoo.fitting.disk.building import transposed
 from aezoo.tables.cells import BOOLEANS, as_text, cell_error, holds_numbers, source_of
 from aezoo.tables.dates import EPOCH, parse_dates
 from aezoo.tables.disk_frame import DiskFrame, Frame
@@ -49,10 +50,17 @@ def to_features(frame: Frame, schema: Schema) -> Any:
             made.store.sound_as.add("table")
             chosen.features[schema.columns] = made
         return chosen.features[schema.columns][slice(None) if chosen.rows is None else chosen.rows]
+    if all(column.kind == "number" for column in schema.columns) and all(
+        isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in chosen.dtypes
+    ):
+        with np.errstate(over="ignore"):
+            features = chosen.to_numpy(np.float32).T
+        if not np.isinf(features).any():
+            return transposed(features)
     features = np.empty((len(schema.columns), len(frame)), dtype=np.float32)
     for position, values in enumerate(_feature_columns(chosen, schema)):
         features[position] = values
-    return np.ascontiguousarray(features.T)
+    return transposed(features)
 
 
 def _feature_columns(chosen: Frame, schema: Schema) -> Iterator[np.ndarray]:

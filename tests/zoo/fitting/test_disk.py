@@ -105,6 +105,14 @@ def test_a_sorted_memmap_trains_with_refreshes_through_scikit_learn(tmp_path):
     np.testing.assert_allclose(extractor.transform(x), extractor.transform(X), atol=1e-5)
 
 
+def test_the_compiled_scaling_of_large_blocks_agrees_with_the_layer():
+    x = generator.standard_cauchy((2**15 + 5, 64)).astype("float32")
+    x[::7, 3] = np.nan
+    model = aezoo.Autoencoder(2, ())
+    model.adapt(x[:500])
+    np.testing.assert_allclose(model.inputs_of(x), model.scaling(x), atol=1e-5)
+
+
 def test_a_bad_value_is_named_by_its_row_in_the_file(tmp_path):
     x = mapped(tmp_path, mode="r+")
     x[1100, 3] = np.inf

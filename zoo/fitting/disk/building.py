@@ -9,6 +9,7 @@ from aezoo.fitting.disk.array import CHUNK_VALUES, Array, DiskArray
 from aezoo.fitting.disk.limits import is_large, size_of
 from aezoo.fitting.disk.scratch import Scratch
 from aezoo.fitting.disk.stores import FileStore
+from aezoo.fitting.disk.threads import ahead
 
 _BAND_VALUES = 2**24
 
@@ -65,7 +66,7 @@ class Tiles:
     def finished(self) -> DiskArray:
         """The array. Its rows overwrite the blocks, so this is the last call."""
         offset = 0
-        for block in self.blocks():
+        for block in ahead(self.blocks()):
             self._file.write(block, offset)
             offset += block.nbytes
         return DiskArray(FileStore(self._file, 0, self._shape, self._dtype))

@@ -5,7 +5,7 @@ import os
 
 import numpy as np
 
-MEGABYTES = 256
+MEGABYTES = 200
 """Data above this size stays on disk. `AEZOO_MEMORY_MB` overrules it."""
 
 MAX_ROWS = 200_000_000

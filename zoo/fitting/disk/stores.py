@@ -21,7 +21,7 @@ class OpenFile:
 
     def read(self, offset: int, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
         values = np.empty(shape, dtype)
-        left = memoryview(values.reshape(-1).view("u1"))
+        left = values.reshape(-1).view("u1").data
         with self._lock:
             self._file.seek(offset)
             while left:
