@@ -2,7 +2,8 @@
 
 import json
 import os
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,7 @@ import tensorflow as tf
 from aezoo.fitting.workers import Workers
 
 _ROLES = ("chief", "worker")
+_LOST = (tf.errors.AbortedError, tf.errors.CancelledError, tf.errors.UnavailableError)
 
 
 class Cluster:
@@ -31,6 +33,19 @@ class Cluster:
     def scope(self) -> AbstractContextManager:
         """Where models are to be made and trained."""
         return nullcontext() if self._workers is None else self._workers.strategy.scope()
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """Names the cause when a worker is lost."""
+        try:
+            yield
+        except _LOST as error:
+            if self._workers is None or self._workers.count == 1:
+                raise
+            raise ConnectionError(
+                "Another worker has stopped or can't be reached. Read its messages, and then "
+                "start all the workers again, with --resume."
+            ) from error
 
     def differing(self, facts: dict[str, Any]) -> list[str]:
         """The names of the JSON-able `facts` that are not the same for all workers."""

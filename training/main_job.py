@@ -95,16 +95,17 @@ def train(
     watchers = [] if progress is None else [progress]
     job = Job(parts, extractor, earlier, own, tested, watchers, tell, cluster)
 
-    checkpoint = job.checkpoint(out, resume)
-    job.fit(checkpoint, callbacks)
-    written = None
-    if cluster.is_chief:
-        written = _finish(job, out, preset)
-        checkpoint.discard()
-    else:
-        job.take_in_held_out_rows()
-        tell("The chief measures the codes and writes the run folder.")
-    return Run(out, extractor.model_, *cluster.from_chief(written))
+    with cluster.connected():
+        checkpoint = job.checkpoint(out, resume)
+        job.fit(checkpoint, callbacks)
+        written = None
+        if cluster.is_chief:
+            written = _finish(job, out, preset)
+            checkpoint.discard()
+        else:
+            job.take_in_held_out_rows()
+            tell("The chief measures the codes and writes the run folder.")
+        return Run(out, extractor.model_, *cluster.from_chief(written))
 
 
 def _finish(job: Job, out: Path, preset: Any) -> tuple[dict[str, Any], dict[str, Any]]:

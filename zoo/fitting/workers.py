@@ -7,7 +7,11 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import tensorflow as tf
+
+_SIZES = (2**8, 2**13, 2**17, 2**20)
+_PIECE = _SIZES[-1]
 
 
 class Workers:
@@ -20,6 +24,7 @@ class Workers:
 
     def __init__(self, strategy: Any) -> None:
         self.strategy = strategy
+        self._exchanges: dict[int, Any] = {}
         self.local_replicas = len(strategy.extended.worker_devices)
         self.count = strategy.num_replicas_in_sync // self.local_replicas
         places = strategy.experimental_distribute_values_from_function(
@@ -32,20 +37,28 @@ class Workers:
     def of(strategy: Any) -> "Workers":
         return Workers(strategy)
 
-    def _joined(self, values: np.ndarray) -> np.ndarray:
-        """All workers' vectors, end to end."""
-        if self.count == 1:
-            return values
-        first = self.index * self.local_replicas
-        parts = self.strategy.experimental_distribute_values_from_function(
-            lambda at: tf.constant(values if at.replica_id_in_sync_group == first else values[:0])
-        )
-        with self.strategy.scope():
-            return self.strategy.gather(parts, axis=0).numpy()
-
     def numbers(self, values: Any) -> np.ndarray:
         """`(workers, n)`: each one's `n` integers."""
-        return self._joined(np.asarray(values, "int64").ravel()).reshape(self.count, -1)
+        values = np.asarray(values, "int64").ravel()
+        if self.count == 1:
+            return values[None]
+        pieces = np.split(values, range(_PIECE, len(values), _PIECE))
+        return np.concatenate(list(map(self._exchanged, pieces)), axis=1)
+
+    def _exchanged(self, values: np.ndarray) -> np.ndarray:
+        # A traced exchange has one size, and tracing is slow, so there are few sizes.
+        size = next(size for size in _SIZES if size >= len(values))
+        if size not in self._exchanges:
+            function = tf.function(self._gather, autograph=False)
+            with self.strategy.scope():
+                spec = tf.TensorSpec((1, size), tf.int64)
+                self._exchanges[size] = function.get_concrete_function(spec)
+        row = tf.constant(np.pad(values, (0, size - len(values)))[None])
+        return self._exchanges[size](row).numpy()[:: self.local_replicas, : len(values)]
+
+    def _gather(self, row: Any) -> Any:
+        rows = self.strategy.experimental_distribute_values_from_function(lambda _: row + 0)
+        return self.strategy.gather(rows, axis=0)
 
     def arrays(self, arrays: Mapping[str, np.ndarray]) -> list[dict[str, np.ndarray]]:
         """Each worker's arrays, of any number, shape and type. Nothing is pickled."""
@@ -53,8 +66,7 @@ class Workers:
             return [dict(arrays)]
         packed = _pack(arrays)
         sizes = self.numbers(len(packed))[:, 0]
-        words = np.frombuffer(packed + bytes(-len(packed) % 8), "int64")
-        parts = np.split(self._joined(words), np.cumsum(-(-sizes // 8))[:-1])
+        parts = self.numbers(np.frombuffer(packed.ljust(-(-sizes.max() // 8) * 8), "int64"))
         return [_unpack(part.view("uint8")[:size]) for part, size in zip(parts, sizes, strict=True)]
 
     def chiefs(self, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -76,8 +88,12 @@ def _pack(arrays: Mapping[str, np.ndarray]) -> bytes:
 
 
 def _plain(value: Any) -> Any:
-    """What JSON can't hold is a NumPy scalar, or else one of pandas's marks for "missing"."""
-    return value.item() if isinstance(value, np.generic) else None
+    """A label that JSON can't hold, as one that means the same class."""
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, np.generic):
+        return value.item()
+    return None if pd.isna(value) else str(value)
 
 
 def _unpack(packed: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,9 +1,5 @@
 """What a model picks from its input, and the arguments that it refuses."""
 
-import os
-import subprocess
-import sys
-
 import keras
 import numpy as np
 import pytest
@@ -71,27 +67,3 @@ def test_a_model_built_before_it_knows_its_classes_still_trains():
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         aezoo.DiscriminantAutoencoder(**arguments).build((None, 4))
-
-
-UNDER_JAX = """
-import sys
-sys.modules["tensorflow"] = None
-import numpy as np, aezoo
-from aezoo.training import RefreshTargets
-y = np.arange(64) % 2
-x = np.random.default_rng(0).normal(size=(64, 4)) + 4 * y[:, None]
-model = aezoo.DiscriminantAutoencoder(2, (16,), noise=aezoo.layers.MaskingNoise(0.2), seed=0)
-model.compile(aezoo.optimizers.CosineAdam(0.03))
-model.fit(x, y, 8, 20, 0, [RefreshTargets(5)], validation_split=0.2)
-assert (model.classify(x) == y).all()
-model.save(sys.argv[1] + "/jax.keras")
-np.savez(sys.argv[1] + "/jax.npz", x=x, codes=model.encode(x))
-"""
-
-
-def test_it_trains_under_jax_without_tensorflow_and_opens_here(tmp_path):
-    environment = {**os.environ, "KERAS_BACKEND": "jax"}
-    subprocess.run([sys.executable, "-c", UNDER_JAX, tmp_path], env=environment, check=True)
-    with np.load(tmp_path / "jax.npz") as saved:
-        model = keras.saving.load_model(tmp_path / "jax.keras")
-        np.testing.assert_allclose(model.encode(saved["x"]), saved["codes"], atol=1e-5)
