@@ -48,14 +48,11 @@ def main() -> None:
             row = time_train(options.data / "mnist.npz", folder / seed, "--seed", seed)
             print(f"| MNIST, seed {seed} | {row} |", flush=True)
     if options.ivis:
-        try:
-            ivis = run_peer("ivis", load("mnist", options.data), 32, options.ivis)
-        except subprocess.TimeoutExpired:
-            print("| MNIST, ivis | | stopped after ten minutes | | |")
-            return
+        ivis = run_peer("ivis", load("mnist", options.data), 32, options.ivis)
         print(
             f"| MNIST, ivis {ivis['version']} | {ivis['accuracy']:.2%} | "
-            f"{ivis['fit_seconds']:.1f} s | | {ivis['peak_megabytes'] / 1024:.2f} GiB |"
+            f"{'stopped at ' * ivis['stopped']}{ivis['fit_seconds']:.1f} s | | "
+            f"{ivis['peak_megabytes'] / 1024:.2f} GiB |"
         )
 
 

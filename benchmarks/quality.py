@@ -1,12 +1,11 @@
-"""5-NN accuracy of the codes on each set's test part, for aezoo and its peers, with times.
+"""5-NN accuracy of the codes on each set's test part, for aezoo and its peers; or their times.
 
-Each result is kept in a file with the versions that gave it, so a run only adds what is missing.
-Times count only if the machine does nothing else; otherwise pass --untimed. It needs the packages
+Each result is kept in a file with the version that gave it, so a run only adds what is missing.
+Delete aezoo's lines, and the classifier's, when the defaults change. It needs the package
 umap-learn, and aeon for its sensor set.
 """
 
 import argparse
-import subprocess
 import sys
 import time
 from functools import partial
@@ -16,7 +15,7 @@ from typing import Any
 
 import numpy as np
 from datasets import Dataset, add_folder_option, load
-from peers import PACKAGES, run_peer
+from peers import PACKAGES, TIME_LIMIT, measure_peer, run_peer
 from reproduction import Results, cell, print_table
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -31,6 +30,8 @@ ROWS = (
     *[("wine_red", 8), ("wine_white", 8), ("mice", 8), ("golub", 8), ("embeddings", 32)],
 )
 METHODS = (*PACKAGES, "classifier", "aezoo")
+
+Runs = list[dict[str, Any]]
 
 
 def five_nn(encode: Any, data: Dataset) -> float:
@@ -58,79 +59,106 @@ def as_arrays(data: Dataset) -> Dataset:
     return Dataset(train, data.y_train.astype(str), test, data.y_test.astype(str))
 
 
-def measure(method: str, data: Dataset, code_dim: int, seed: int, options: Any) -> dict[str, Any]:
+def measure(
+    method: str, data: Dataset, code_dim: int, seed: int, limit: float, options: Any
+) -> dict[str, Any]:
     if method in PACKAGES:
-        python = options.ivis if method == "ivis" else sys.executable
-        try:
-            found = run_peer(method, as_arrays(data), code_dim, python, seed)
-        except subprocess.TimeoutExpired:
-            return {"over_ten_minutes": True}
-        found = {name: found[name] for name in ("version", "accuracy", "fit_seconds")}
+        settings = {"code_dim": code_dim, "seed": seed, "limit": limit, "timed": options.times}
+        if method == "ivis":
+            found = run_peer(method, as_arrays(data), python=options.ivis, **settings)
+        else:
+            found = measure_peer(as_arrays(data)._asdict(), method, **settings)
     else:
         began = time.perf_counter()
         if method == "classifier":
             model = fit_classifier(data.x_train, data.y_train, code_dim, seed)
         else:
             model = FeatureExtractor(code_dim, random_state=seed).fit(*data[:2]).model_
-        seconds = time.perf_counter() - began
-        found = {"version": version("aezoo"), "accuracy": five_nn(model.encode, data)}
-        found["fit_seconds"] = seconds
-    return {**found, "fit_seconds": None} if options.untimed else found
+        found = {"fit_seconds": time.perf_counter() - began, "stopped": False}
+        found |= {"version": version("aezoo"), "accuracy": five_nn(model.encode, data)}
+    if options.times:
+        found["fit_seconds"] = limit if found["stopped"] else found["fit_seconds"]
+    kept = ("version", "stopped", "accuracy", *["fit_seconds"] * options.times)
+    return {name: found[name] for name in kept if name in found}
 
 
-def summary(runs: list[dict[str, Any]]) -> str:
+def gather(name: str, code_dim: int, results: Results, options: Any) -> dict[str, Runs]:
+    """Each method's stored runs, and new ones of those that `options` names."""
+    data = load(name, options.data) if options.run else None
+    runs: dict[str, Runs] = {method: [] for method in METHODS}
+    for method in reversed(METHODS):
+        once = options.times or method in ("pca", "lda")
+        limit = TIME_LIMIT
+        if options.times and options.patience and runs["aezoo"]:
+            limit = min(limit, options.patience * runs["aezoo"][0]["fit_seconds"])
+        for seed in range(1 if once else options.seeds):
+            key = method, {"data": name, "code_dim": code_dim, "timed": True}, seed
+            if not options.times and (key not in results or results.get(*key, dict)["stopped"]):
+                key[1]["timed"] = False  # else the timed run serves
+            if key in results or (data and method in options.run):
+                run = partial(measure, method, data, code_dim, seed, limit, options)
+                runs[method].append(results.get(*key, run))
+                if runs[method][-1]["stopped"]:
+                    break
+    return runs
+
+
+def summary(runs: Runs, timed: bool) -> str:
     if not runs:
         return "not run"
-    if any("accuracy" not in run for run in runs):
-        return "over 10 min"
-    seconds = [run["fit_seconds"] for run in runs if run["fit_seconds"] is not None]
-    accuracy = cell((run["accuracy"] for run in runs), digits=2)
-    return f"{accuracy} ({np.median(seconds):.1f} s)" if seconds else accuracy
+    if timed:
+        return f"{'over ' * runs[0]['stopped']}{runs[0]['fit_seconds']:.1f}"
+    scores = [run["accuracy"] for run in runs if "accuracy" in run]
+    return cell(scores, digits=2) + "*" * runs[-1]["stopped"] if scores else "over 10 min"
 
 
-def error_ratio(runs: dict[str, list[dict[str, Any]]]) -> float:
+def error_ratio(runs: dict[str, Runs], peers: tuple[str, ...]) -> float:
     """aezoo's errors as a share of the best peer's; NaN if either is missing or faultless."""
-    errors = {
-        method: 1 - np.mean([run["accuracy"] for run in own])
-        for method, own in runs.items()
-        if own and all("accuracy" in run for run in own)
-    }
-    ours = errors.pop("aezoo", 0)
-    return ours / min(errors.values()) if ours and min(errors.values(), default=0) else np.nan
+    scores = {m: [run["accuracy"] for run in own if "accuracy" in run] for m, own in runs.items()}
+    errors = {method: 1 - np.mean(own) for method, own in scores.items() if own}
+    ours, best = errors.get("aezoo", 0), min((errors[p] for p in peers if p in errors), default=0)
+    return ours / best if ours and best else np.nan
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_folder_option(parser)
     parser.add_argument("--sets", nargs="+", choices=dict(ROWS), default=list(dict(ROWS)))
+    parser.add_argument("--code-dims", nargs="+", type=int, help="Only the rows of these sizes.")
     parser.add_argument("--run", nargs="*", choices=METHODS, default=METHODS, help="Only these.")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument(
         "--ivis", default=sys.executable, help="A Python that has ivis; see peers.py."
     )
     parser.add_argument("--results", type=Path, default=Path(__file__).with_name("quality.jsonl"))
-    parser.add_argument("--untimed", action="store_true")
+    parser.add_argument(
+        "--times", action="store_true", help="Time each fit. The machine must do nothing else."
+    )
+    parser.add_argument(
+        "--patience", type=float, help="With --times, stop a peer at this multiple of aezoo's time."
+    )
     options = parser.parse_args()
-    results, table, ratios = Results(options.results), [], []
-    for name, code_dim in (row for row in ROWS if row[0] in options.sets):
-        data = load(name, options.data) if options.run else None
-        runs: dict[str, list[dict[str, Any]]] = {method: [] for method in METHODS}
-        for method, own in runs.items():
-            for seed in range(1 if method in ("pca", "lda") else options.seeds):
-                key = method, {"data": name, "code_dim": code_dim}, seed
-                if method in options.run or key in results:
-                    own.append(
-                        results.get(*key, partial(measure, method, data, code_dim, seed, options))
-                    )
-                if own and "accuracy" not in own[-1]:
-                    break
-        ratios.append(error_ratio(runs))
-        ratio = "" if np.isnan(ratios[-1]) else f"{ratios[-1]:.2f}"
-        table.append([f"{name}, {code_dim}", *map(summary, runs.values()), ratio])
-    print_table("5-NN accuracy in %", ["Data, code size", *METHODS, "Ratio of errors"], table)
-    known = np.array(ratios)[~np.isnan(ratios)]
-    if len(known):
-        print(f"\nGeometric mean of {len(known)} ratios: {np.exp(np.log(known).mean()):.2f}")
+    results = Results(options.results)
+    rows = {
+        f"{name}, {code_dim}": gather(name, code_dim, results, options)
+        for name, code_dim in ROWS
+        if name in options.sets and code_dim in (options.code_dims or [code_dim])
+    }
+    header = ["Data, code size", *METHODS]
+    table = [
+        [row, *(summary(own, options.times) for own in runs.values())] for row, runs in rows.items()
+    ]
+    if options.times:
+        print_table("Seconds of fit", header, table)
+        return
+    rivals = {"Ratio to other libraries": tuple(PACKAGES), "Ratio to all": METHODS[:-1]}
+    ratios = np.array([[error_ratio(runs, p) for p in rivals.values()] for runs in rows.values()])
+    for line, own in zip(table, ratios, strict=True):
+        line += ["" if np.isnan(ratio) else f"{ratio:.2f}" for ratio in own]
+    print_table("5-NN accuracy in %; * marks a peer stopped at 10 min", [*header, *rivals], table)
+    for title, column in zip(rivals, ratios.T, strict=True):
+        if len(known := column[~np.isnan(column)]):
+            print(f"{title}, geometric mean of {len(known)}: {np.exp(np.log(known).mean()):.2f}")
 
 
 if __name__ == "__main__":

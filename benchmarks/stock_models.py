@@ -1,4 +1,4 @@
-"""The zoo's networks as someone would write them in stock Keras, for `zoo_speed.py`."""
+"""The zoo's networks as someone would write them in stock Keras, for `speed.py`."""
 
 from typing import Any
 
@@ -81,3 +81,51 @@ def dense(*widths: int, last: str = "sigmoid", frozen: int = 0) -> keras.Model:
     activations = ["sigmoid"] * (len(widths) - 1) + [last]
     pairs = enumerate(zip(widths, activations, strict=True))
     return keras.Sequential([layers.Dense(*pair, trainable=at >= frozen) for at, pair in pairs])
+
+
+def denoising(hidden: int) -> keras.Model:
+    return keras.Sequential([layers.Dropout(0.2), *dense(hidden, 784).layers])
+
+
+class Discriminant(keras.Model):
+    """aezoo's default network for images of 28 × 28, or for a table of `columns`.
+
+    It takes the labels as `y`.
+    """
+
+    def __init__(self, columns: int | None = None) -> None:
+        super().__init__()
+
+        def normalized(layer: layers.Layer) -> list[layers.Layer]:
+            return [layer, layers.BatchNormalization(), layers.ReLU()]
+
+        if columns:
+            stack = [layers.GaussianNoise(0.12)]
+            stack += [
+                part for _ in range(5) for part in normalized(layers.Dense(192, use_bias=False))
+            ]
+        else:
+            stack = [
+                layers.Reshape((28, 28, 1)),
+                layers.RandomTranslation(1 / 28, 1 / 28, "nearest", "nearest"),
+                layers.Conv2D(32, 3, 2, "same", activation="relu"),
+                *normalized(layers.Conv2D(64, 3, 2, "same", use_bias=False)),
+                layers.Flatten(),
+                *normalized(layers.Dense(256, use_bias=False)),
+            ]
+        self.encoder = keras.Sequential([*stack, layers.Dense(32)])
+        back = [layers.Dense(128 if columns else 256, "relu"), layers.Dense(columns or 784)]
+        self.decoder = keras.Sequential(back)
+        self.points = self.add_weight((26, 32), "random_normal")
+        self.centers = self.add_weight((26, columns or 784), "random_uniform", trainable=False)
+
+    def call(self, x: Any) -> Any:
+        code = self.encoder(x)
+        return code, self.decoder(code)
+
+    def compute_loss(self, x: Any, y: Any, y_pred: Any, *args: Any, **kwargs: Any) -> Any:
+        code, rebuilt = y_pred
+        logits = -10 * ops.log1p(ops.sum(ops.square(code[:, None] - self.points), 2) / 20)
+        target = (x + ops.take(self.centers, y, axis=0)) / 2
+        classes = keras.losses.categorical_crossentropy(ops.one_hot(y, 26), logits, True, 0.05)
+        return ops.mean(ops.square(rebuilt - target)) + ops.mean(classes)

@@ -40,11 +40,11 @@ def test_bidirectional(quick):
 def test_the_quality_table_keeps_its_results_and_compares_with_the_best_peer(quick, tmp_path):
     options = ["--sets", "embeddings", "--seeds", "1", "--results", str(tmp_path / "kept.jsonl")]
     *_, row = quick("quality", *options, "--run", "pca")
-    assert float(row[1].split()[0]) > 5 and row[2:] == [*["not run"] * 7, ""]
+    assert float(row[1].split()[0]) > 5 and row[2:] == [*["not run"] * 7, "", ""]
     assert quick("quality", *options, "--run")[-1] == row
     runs = {"pca": [{"accuracy": 0.6}], "lda": [{"accuracy": 0.8}], "ivis": [{}], "umap": []}
-    ratio = importlib.import_module("quality").error_ratio({**runs, "aezoo": [{"accuracy": 0.9}]})
-    assert ratio == pytest.approx(0.5)
+    error_ratio = importlib.import_module("quality").error_ratio
+    assert error_ratio({**runs, "aezoo": [{"accuracy": 0.9}]}, tuple(runs)) == pytest.approx(0.5)
 
 
 def test_hard_cases(quick):
