@@ -25,7 +25,7 @@ from aezoo.training.data.vectors import as_vectors, elements, usual_length
 _BUFFER_BYTES = 2**20
 """Without a buffer, a column's whole row group would be read at once."""
 
-_STRETCH_VALUES = 2**22
+_STRETCH_VALUES = 2**23
 _OPEN_COLUMN_BYTES = 3 * 2**20
 _MOST_OPEN_BYTES = 2**29
 """While rows are read, each column holds its buffer, its dictionary and a page."""
