@@ -10,7 +10,7 @@ import numpy as np
 
 from aezoo.export import export_saved_model, export_tflite
 from aezoo.files import PathLike
-from aezoo.presets.loading import _settings_of_run, load_preset
+from aezoo.presets.loading import settings_of_run, load_preset
 from aezoo.stored import read_json, read_model
 from aezoo.training.data import Data
 from aezoo.training.outputs import select_part
@@ -33,7 +33,7 @@ class Run:
     @property
     def settings(self) -> dict[str, Any]:
         """The preset that trains such a model again."""
-        return load_preset(_settings_of_run(self.manifest))
+        return load_preset(settings_of_run(self.manifest))
 
     def read(self, source: Any, **options: Any) -> Data:
         """`read_data`, with columns, images and labels lined up with the model's."""

@@ -6,11 +6,13 @@ A saved model keeps what the rule chose, so the rule is free to change.
 import math
 from typing import Any
 
-from aezoo.models.networks import SMALLEST_SIDE
+from aezoo.models.networks import SMALLEST_SIDE, Blueprint
 
 _TINY_CODE = 4
 """It takes more layers to fold the classes into a code this small."""
 
+_LARGE_SIDE = 64
+_DENSE_DECODER_VALUES = 2**14
 _FEW_IMAGES = 500
 _MANY_IMAGES = 8000
 _ROWS_PER_COLUMN = 50
@@ -70,6 +72,8 @@ def for_classes(model: Any, shape: tuple[int, ...], rows: int | None) -> dict[st
     if model.hidden_units != "auto" or model.tied or model.normalize is False:
         return chosen
     chosen["normalize"] = True
+    if model.kind == "image" and model.filters == model.kernel_sizes == "auto":
+        chosen |= _for_large_images(shape, chosen["filters"])
     if model.kind == "table":
         few = count < _ROWS_PER_COLUMN * shape[0]
         chosen["hidden_units"] = (256,) * 2 if few else (192,) * 5
@@ -79,6 +83,17 @@ def for_classes(model: Any, shape: tuple[int, ...], rows: int | None) -> dict[st
         return chosen
     if model.decoder_units == "auto":
         chosen["decoder_units"] = (128,)
+    return chosen
+
+
+def _for_large_images(shape: tuple[int, ...], filters: tuple[int, ...]) -> dict[str, Any]:
+    """Convolutions at high resolution are most of the work, and add little to the codes."""
+    chosen: dict[str, Any] = {}
+    if Blueprint.dense_decoder_values < math.prod(shape) <= _DENSE_DECODER_VALUES:
+        chosen["dense_decoder_values"] = _DENSE_DECODER_VALUES
+    if min(shape[:2]) > _LARGE_SIDE:
+        sizes = (7, *[3] * (len(filters) - 2))
+        chosen |= {"first_stride": 4, "filters": filters[:-1], "kernel_sizes": sizes}
     return chosen
 
 

@@ -10,9 +10,6 @@ from keras import layers
 
 from aezoo.layers import BatchNorm, Conv2D, TiedConvTranspose, TiedDense
 
-_DENSE_DECODER_VALUES = 4096
-"""Up to this many values per row, a dense decoder is faster than transposed convolutions."""
-
 SMALLEST_SIDE = {"image": 8, "sequence": 16}
 """A convolution halves each side that is longer than this."""
 
@@ -30,6 +27,9 @@ class Blueprint:
     normalize: bool
     activation: Any
     seed: int
+    first_stride: int = 2
+    dense_decoder_values: int = 4096
+    """Rows of up to this many values get a dense decoder, which is faster than convolutions."""
 
     def __post_init__(self) -> None:
         self._seeds = np.random.default_rng(self.seed)
@@ -54,7 +54,8 @@ class Blueprint:
             sides = self.shape[:rank]
             stack.append(layers.Reshape((*sides, math.prod(self.shape[rank:]))))
             for filters, size in zip(self.filters, self.kernel_sizes, strict=True):
-                strides = tuple(1 + (side > SMALLEST_SIDE[self.kind]) for side in sides)
+                stride = 2 if self._convolutions else self.first_stride
+                strides = tuple(stride if side > SMALLEST_SIDE[self.kind] else 1 for side in sides)
                 convolution = Conv2D if rank == 2 else layers.Conv1D
                 made = self._hidden(convolution, filters, size, strides, "same")
                 self._convolutions.append(made[0])
@@ -71,7 +72,7 @@ class Blueprint:
 
     def decoder(self, code_dim: int, output_activation: Any, tied: bool) -> keras.Sequential:
         size = math.prod(self.shape)
-        mirrored = self._convolutions if tied or size > _DENSE_DECODER_VALUES else []
+        mirrored = self._convolutions if tied or size > self.dense_decoder_values else []
         grid = mirrored[-1].output.shape[1:] if mirrored else (size,)
         hidden = self.hidden_units[::-1] if self.decoder_units is None else self.decoder_units
         units = [*hidden, math.prod(grid)]

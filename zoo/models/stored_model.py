@@ -66,7 +66,7 @@ class StoredModel(Trainer):
     def _check_network(self, saved: dict[str, Any]) -> None:
         own = json.loads(json.dumps(self._layout.chosen or saved))
         network = {name: value for name, value in saved.items() if name != "noise"}
-        if any(own[name] != value for name, value in network.items()):
+        if network and network != {name: value for name, value in own.items() if name != "noise"}:
             arguments = ", ".join(f"{k}={v}" for k, v in network.items() if v is not None)
             raise ValueError(
                 f"The weights are of another network. Make the model with {arguments}, or call "

@@ -75,7 +75,7 @@ def load_preset(preset: Any) -> dict[str, Any]:
         if path.stat().st_size > _MOST_BYTES:
             raise ValueError(f"it is over {_MOST_BYTES // 2**20} MB")
         settings = json.loads(path.read_bytes(), object_pairs_hook=_once_each)
-        return _checked(_settings_of_run(settings) if run else settings, _KEYS)
+        return _checked(settings_of_run(settings) if run else settings, _KEYS)
     except (ValueError, KeyError, RecursionError) as error:
         raise ValueError(f"{path} can't be read as settings in JSON: {error}") from error
 
@@ -87,7 +87,7 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _settings_of_run(manifest: dict[str, Any]) -> dict[str, Any]:
+def settings_of_run(manifest: dict[str, Any]) -> dict[str, Any]:
     settings = manifest["settings"]
     if "recipe" in settings:
         return settings["recipe"]
