@@ -17,11 +17,13 @@ from aezoo.training import FeatureExtractor
 CODE_DIMS = {"letter": 8, "satimage": 8, "pendigits": 8, "wine_white": 8, "spambase": 8}
 DIRT = 0.2
 
+_UNSHIFTED = {"shift": {"class_name": "ToCenter", "config": {"strength": 0}}}
 ABLATIONS: dict[str, dict[str, Any]] = {
     "defaults": {},
-    "no shift": {"model": {"shift": {"class_name": "ToCenter", "config": {"strength": 0}}}},
+    "no shift": {"model": _UNSHIFTED},
     "no refresh": {"refresh": {}},
     "no prototype loss": {"model": {"prototype_weight": 0}},
+    "no shift, no prototype loss": {"model": {**_UNSHIFTED, "prototype_weight": 0}},
     "no noise": {"model": {"noise": None}},
 }
 
@@ -117,6 +119,7 @@ def main() -> None:
     parser = make_parser(__doc__, seeds=3)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--sets", nargs="+", help="Instead of each part's own.")
+    parser.add_argument("--cases", nargs="+", choices=CASES, help="Instead of each part's own.")
     options = parse_options(parser)
     for part in options.parts:
         names, cases, methods = PARTS[part]
@@ -125,7 +128,7 @@ def main() -> None:
             data = quick_digits(size=(8, 8)) if options.quick else load(name, options.data)
             rows += [
                 [name, case, *(measure(options, name, data, case, each) for each in methods)]
-                for case in cases
+                for case in options.cases or cases
             ]
         print_table(part, ["Data", "Case", *methods], rows)
 

@@ -52,7 +52,8 @@ class Job:
         checkpoint = Checkpoint(path, identity, resume and self.cluster.is_chief)
         if differing := self.cluster.differing(identity):
             raise ValueError(
-                f"The workers differ in: {', '.join(differing)}. Give each the same data and options."
+                f"The workers differ in: {', '.join(differing)}. Give each the same data and "
+                "options."
             )
         if resume and self.cluster.is_chief:
             done = checkpoint.epochs_done

@@ -10,7 +10,7 @@ import numpy as np
 
 from aezoo.export import export_saved_model, export_tflite
 from aezoo.files import PathLike
-from aezoo.presets.loading import settings_of_run, load_preset
+from aezoo.presets.loading import load_preset, settings_of_run
 from aezoo.stored import read_json, read_model
 from aezoo.training.data import Data
 from aezoo.training.outputs import select_part

@@ -3,6 +3,8 @@ the workers come to agree."""
 
 import hashlib
 import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
@@ -42,6 +44,10 @@ class DistributedTeam(Team):
     def scope(self) -> AbstractContextManager:
         return self.strategy.scope()
 
+    def alone(self, function: Callable, *args: Any, **kwargs: Any) -> Any:
+        with ThreadPoolExecutor(1) as unscoped:  # a scope belongs to the thread that entered it
+            return unscoped.submit(function, *args, **kwargs).result()
+
     def agree_on_seed(self) -> None:
         self.model.random_seed = int(self.workers.numbers(self.model.random_seed)[0, 0])
 
@@ -54,6 +60,7 @@ class DistributedTeam(Team):
         own = _is_sharded(source) if isinstance(source, Stream) else not self._alike(source)
         if training and not own and isinstance(source, Rows) and not fits_the_sample(source):
             model.learn_layout(source.x, source.labels)
+            model.keep_layout()
             size = max(batch_size, workers.count)
             owners = np.arange(len(source)) % size * workers.count // size
             source, own = source.take(np.flatnonzero(owners == workers.index)), True
@@ -123,14 +130,15 @@ class DistributedTeam(Team):
     def most(self, number: int) -> int:
         return int(self.workers.numbers(number).max())
 
-    def average_statistics(self) -> None:
+    def average_statistics(self, trained: Any) -> None:
         weights = [w for w in self.model.non_trainable_weights if "float" in w.dtype]
         copies = {str(at): np.stack(self._copies(weight)) for at, weight in enumerate(weights)}
-        found = self.workers.arrays(copies)
+        # What a worker has gathered without rows, and under older weights, is worth nothing.
+        busy = trained.idle_steps <= 1
+        found = list(filter(None, self.workers.arrays(copies if busy else {})))
         for at, weight in enumerate(weights):
             values = np.concatenate([each[str(at)] for each in found])
-            if (values != values[0]).any():
-                weight.assign(values.mean(axis=0))
+            weight.assign(values[0] + (values - values[0]).mean(axis=0))
 
 
 def _is_sharded(stream: Stream) -> bool:

@@ -16,7 +16,8 @@ from aezoo.fitting.workers import Workers
 class LockstepPass(Pass):
     """Before each run, the workers agree on its length, and on whether to stop.
 
-    A worker whose rows have run out takes the remaining steps with none.
+    A worker whose rows have run out takes the remaining steps with none, and counts them in
+    `idle_steps`.
     """
 
     def __init__(
@@ -25,10 +26,12 @@ class LockstepPass(Pass):
         super().__init__(model, runner, callbacks, phase)
         self._workers, self._own = workers, own
         self._latest: Block | None = None
+        self.idle_steps = 0
 
     def _runs(self, blocks: Iterable[Block]) -> Iterator[Run]:
         blocks = (block for block in blocks if block.steps)
         block, start = next(blocks, None), 0
+        self.idle_steps = 0
         while True:
             self._latest = block or self._latest
             wish = 0 if block is None else min(self._run_steps, block.steps - start)
@@ -42,6 +45,7 @@ class LockstepPass(Pass):
                 raise ValueError("A worker has no rows to train on. Give each of them some.")
             steps = int(wishes[wishes > 0].min())
             bounds = block.bounds[start:][: steps + 1] if block else np.zeros(steps + 1, int)
+            self.idle_steps += steps * (block is None)
             yield steps, self._arguments(self._latest, bounds)
             start += steps
             if block is not None and start == block.steps:

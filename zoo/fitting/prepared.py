@@ -141,7 +141,7 @@ class Prepared:
             source = source.take(np.arange(min(len(source), self.steps * batch_size)))
         if is_large(4 * len(source) * math.prod(self.model.scaled_shape)):
             return self._from_many_rows(source, targets, batch_size, shuffle), targets
-        sampled_whole = self._sample_is_own and len(self.source) == len(self.survey.sample)
+        sampled_whole = self._sample_is_own and len(source) == len(self.survey.sample)
         if reference is None or source is not self.source or not sampled_whole:
             reference = self.columns(source.loaded())
         steps = self.steps if self.training else None

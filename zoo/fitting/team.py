@@ -1,5 +1,6 @@
 """Who trains a model. Without a `tf.distribute` strategy, that is this process alone."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
@@ -42,6 +43,10 @@ class Team:
         """Where the model's variables are to be made."""
         return nullcontext()
 
+    def alone(self, function: Callable, *args: Any, **kwargs: Any) -> Any:
+        """Calls `function` outside any scope, where making a variable involves no other worker."""
+        return function(*args, **kwargs)
+
     def agree_on_seed(self) -> None:
         """Gives every worker's model one `random_seed`."""
 
@@ -77,5 +82,5 @@ class Team:
         """The greatest of the workers' numbers."""
         return number
 
-    def average_statistics(self) -> None:
-        """Makes the replicas agree on the weights that no gradient moves."""
+    def average_statistics(self, trained: Any) -> None:
+        """Makes the replicas agree on the weights that no gradient moves, after a pass."""

@@ -83,10 +83,13 @@ def _description(model: Any, facts: Any) -> str | None:
         or model.count_params() > _MOST_PARAMETERS
     ):
         return None
-    compiled = model.get_compile_config()
+    try:
+        compiled = model.get_compile_config()
+        layers = [(type(each).__name__, each.get_config()) for each in model._flatten_layers()]
+    except (NotImplementedError, TypeError, ValueError):  # a part has no config
+        return None
     if isinstance(compiled["optimizer"]["config"]["learning_rate"], float):  # it is a variable
         compiled["optimizer"]["config"]["learning_rate"] = None
-    layers = [(type(each).__name__, each.get_config()) for each in model._flatten_layers()]
     trainable = [variable.trainable for variable in model.variables]
     parts = _without_trivia([compiled, layers, trainable, model.jit_compile, facts])
     if any(module.split(".")[0] not in ("keras", "aezoo") for module in _modules(parts)):

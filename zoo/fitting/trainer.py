@@ -163,7 +163,7 @@ class Trainer(keras.Model):
                 if scheduled:
                     scheduled.plan(epoch, epochs, team.most(feed.steps))
                 logs = train(feed.epoch(generator))
-                team.average_statistics()
+                team.average_statistics(train)
                 if validation is not None and self._should_eval(epoch, validation_freq):
                     results = self._test(test, validation, callbacks)
                     logs |= {f"val_{name}": value for name, value in results.items()}
@@ -226,6 +226,7 @@ class Trainer(keras.Model):
         self.stop_training = False
         try:
             logs = train(feed.epoch(np.random.default_rng(0)))
+            team.average_statistics(train)
         finally:
             train.release()
         return logs if return_dict else self._flatten_metrics_in_order(logs)

@@ -50,8 +50,11 @@ class BatchNorm(keras.layers.Layer):
         rows = ops.cast(ops.shape(values)[0], "float32")
         trust = ops.clip((rows - 1) / (_TRUSTED_ROWS - 1), 0.0, 1.0)
         flat = ops.reshape(values, (-1, values.shape[-1]))
+        # Measured from any one row, a small spread is not lost beside a large mean.
+        origin = ops.stop_gradient(ops.sum(flat[:1], axis=0))
+        flat = ops.add(flat, -origin)
         mean, square = _moments(flat)
-        old_mean, old_variance = map(ops.convert_to_tensor, (self.mean, self.variance))
+        old_mean, old_variance = self.mean - origin, ops.convert_to_tensor(self.variance)
         center = old_mean + trust * (mean - old_mean)
         variance = ops.relu(square - center * (2 * mean - center))
         factor = self.gain * ops.rsqrt(old_variance + trust * (variance - old_variance) + _EPSILON)

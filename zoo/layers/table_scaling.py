@@ -87,6 +87,8 @@ class TableScaling(Scaling):
         trusted = np.ma.stack([numbers.min(axis=0), numbers.max(axis=0)]).filled(0.0)
         low, high = np.where(np.isfinite(bounds), trusted, ends[:, self.number_columns])
         ends[:, self.number_columns] = low, high
+        self.low.assign(ends[0])
+        self.high.assign(ends[1])
         ordered = np.sort(numbers.filled(np.nan), axis=0)
         ranks = np.outer([0.1, 0.5, 0.9], np.maximum(numbers.count(axis=0) - 1, 0)).astype(int)
         first, median, ninth = np.take_along_axis(ordered, ranks, axis=0)
@@ -105,8 +107,10 @@ class TableScaling(Scaling):
         return offset, gain
 
     def cover(self, x: np.ndarray) -> None:
-        """A category that the network has no unit for stays outside the range."""
-        super().cover(np.where(self.categories, np.nan, x) if self.categories else x)
+        """Impulses, and categories that the network has no unit for, stay outside the range."""
+        numbers, known = x[:, self.number_columns], np.full(x.shape, np.nan, "float32")
+        known[:, self.number_columns] = np.where(ruled_out(numbers, self.bounds), np.nan, numbers)
+        super().cover(known)
 
     def expand(self, inputs: Any) -> Any:
         """Fills, compresses and one-hot encodes. Only the offset and gain are left to apply."""

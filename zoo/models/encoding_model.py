@@ -125,6 +125,10 @@ class EncodingModel(StoredModel):
         self.kind = resolve_kind(self.input_kind, x.shape[1:], x.dtype)
         self._layout.shape = x.shape[1:]
 
+    def keep_layout(self) -> None:
+        """Keeps the columns that `learn_layout` found, when it is next shown a part of the rows."""
+        self._layout.inferred = None
+
     def _adopt(self, schema: Schema) -> Schema:
         if self.built:
             built_for = list(getattr(self.scaling, "categories", ())) or [0] * self.feature_shape[0]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from aezoo.fitting.team import Team
 from aezoo.fitting.trainer import Trainer
 from aezoo.tables import Schema
 
@@ -14,12 +15,25 @@ FORMAT_VERSION = 3
 FORMAT_1_CHOICES = "format 1"
 """Stands for what "auto" came to in a model of that format, which did not store it."""
 
+_ARGUMENTS = ("filters", "kernel_sizes", "hidden_units", "decoder_units", "normalize")
+
 
 class StoredModel(Trainer):
     """The part of `EncodingModel` that writes and reads its layout, in every format so far."""
 
     kind: str | None
     schema: Schema | None
+
+    # Keras makes an optimizer's variables whenever it walks a model, and only the chief saves.
+
+    def save(self, *args: Any, **kwargs: Any) -> Any:
+        return Team.of(self).alone(super().save, *args, **kwargs)
+
+    def save_weights(self, *args: Any, **kwargs: Any) -> Any:
+        return Team.of(self).alone(super().save_weights, *args, **kwargs)
+
+    def load_weights(self, *args: Any, **kwargs: Any) -> Any:
+        return Team.of(self).alone(super().load_weights, *args, **kwargs)
 
     def get_build_config(self) -> dict[str, Any] | None:
         if not self.built:
@@ -61,16 +75,18 @@ class StoredModel(Trainer):
             meaning = json.loads(np.asarray(store["meaning"]).tobytes())
             self._check_network(meaning.get("chosen") or {})
             self._take_meaning(meaning)
-            self.build_for_classes()
+            with Team.of(self).scope():
+                self.build_for_classes()
 
     def _check_network(self, saved: dict[str, Any]) -> None:
         own = json.loads(json.dumps(self._layout.chosen or saved))
         network = {name: value for name, value in saved.items() if name != "noise"}
         if network and network != {name: value for name, value in own.items() if name != "noise"}:
-            arguments = ", ".join(f"{k}={v}" for k, v in network.items() if v is not None)
+            given = {k: v for k, v in network.items() if v is not None and k in _ARGUMENTS}
+            arguments = ", ".join(f"{name}={value}" for name, value in given.items())
             raise ValueError(
                 f"The weights are of another network. Make the model with {arguments}, or call "
-                "`adapt` on the data that they were trained on."
+                "`adapt` on the data that they were trained on. `load_model` needs neither."
             )
 
     def build_from_config(self, config: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ import sys
 
 import keras
 import numpy as np
+import pandas as pd
 import tensorflow as tf
 
 import aezoo
@@ -25,13 +26,15 @@ def exact(strategy, *data, **fit):
         model = aezoo.DiscriminantAutoencoder(3, (8,), noise=None, weight_decay=1e-3, seed=0)
         model.compile(keras.optimizers.SGD(0.05), metrics=["mae"])
     callbacks = [RefreshTargets(2), *fit.pop("callbacks", [])]
-    history = model.fit(*data, batch_size=16, epochs=4, verbose=0, callbacks=callbacks, **fit)
+    with strategy.scope():  # where a checkpoint must not make the chief act alone
+        history = model.fit(*data, batch_size=16, epochs=4, verbose=0, callbacks=callbacks, **fit)
     return model, np.append(model.encode(X), list(history.history.values()))
 
 
 def same_as_alone(strategy):
     found = {}
     writers = [keras.callbacks.ModelCheckpoint("best.keras"), keras.callbacks.CSVLogger("log.csv")]
+    writers.append(keras.callbacks.BackupAndRestore("backup"))
     options = {"validation_data": (X[::9], Y[::9]), "class_weight": {0: 2}, "callbacks": writers}
     model, found["arrays"] = exact(strategy, X, Y, **options)
     found["answers"] = np.append(model.predict(X, verbose=0), model.evaluate(X, Y, verbose=0))
@@ -56,9 +59,28 @@ def own_shards(strategy, index):
     return model.encode(X)
 
 
+def uneven_arrays(strategy, index):
+    """The worker that idles for most of the epoch must not spoil the running statistics."""
+    rows = np.random.default_rng(index).integers(len(X), size=(2000, 64)[index])
+    with strategy.scope():
+        model = aezoo.Autoencoder(2, (8,), normalize=True, noise=None, seed=0)
+        model.compile(keras.optimizers.SGD(0.0))
+    model.fit(X[rows], batch_size=64, verbose=0)
+    dense, normalization = model.encoder_network.layers[:2]
+    spread = np.var(dense(model.scaling(X)), axis=0)
+    np.testing.assert_allclose(normalization.variance.numpy(), spread, rtol=0.2)
+
+
+def rare_category(strategy):
+    table = pd.DataFrame({"size": X[:, 0], "shade": ["pale"] * 13 + ["red", "tan"] * 42})
+    with strategy.scope():
+        model = aezoo.Autoencoder(2, ())
+    model.adapt(table)
+    assert len(model.schema.columns) == 2
+
+
 def defaults(strategy):
     """More rows than the sample holds, so that each worker reads only its own."""
-    survey.SAMPLE_ROWS = 64
     with strategy.scope():
         model = FeatureExtractor(3, epochs=30, random_state=0).fit(X, Y).model_
     assert (model.classify(X) == Y).mean() > 0.9
@@ -79,8 +101,11 @@ if __name__ == "__main__":
         strategy = tf.distribute.MultiWorkerMirroredStrategy()
         index = strategy.cluster_resolver.task_id
     found = same_as_alone(strategy)
+    survey.SAMPLE_ROWS = 64
     if sys.argv[1] == "workers":
         found["shards"] = own_shards(strategy, index)
+        uneven_arrays(strategy, index)
+        rare_category(strategy)
     model = defaults(strategy)
     np.savez("found.npz", defaults=model.encode(X), **found)
     if index == 0:

@@ -1,5 +1,7 @@
 """A model that reuses an earlier one's traced loop must train as if it had traced its own."""
 
+import functools
+
 import keras
 import numpy as np
 import pytest
@@ -53,6 +55,16 @@ def test_only_the_same_arithmetic_is_reused(difference, reused, kept, monkeypatc
     if reused:
         traces._kept.clear()
         np.testing.assert_equal(model.get_weights(), trained(**difference).get_weights())
+
+
+def test_parts_without_a_config_still_train():
+    class Falling(keras.optimizers.schedules.LearningRateSchedule):
+        def __call__(self, step):
+            return 0.1 / (1 + keras.ops.cast(step, "float32"))
+
+    leaky = functools.partial(keras.ops.leaky_relu, negative_slope=0.1)
+    for odd in ({"optimizer": lambda: keras.optimizers.Adam(Falling())}, {"activation": leaky}):
+        assert trained(**odd).optimizer.iterations.numpy() == 4
 
 
 def test_functions_that_share_a_name_are_never_taken_for_each_other():

@@ -34,3 +34,8 @@ def test_the_default_model_learns_in_batches_of_any_size(batch_size):
     model.compile()
     model.fit(x, y, batch_size, epochs=10, verbose=0)
     assert (model.classify(x) == y).mean() > 0.93
+
+
+def test_a_small_spread_beside_a_large_mean_is_kept():
+    x = np.random.default_rng(0).normal(1e4, 1, (64, 5)).astype("float32")
+    np.testing.assert_allclose(np.std(aezoo.layers.BatchNorm()(x, training=True), 0), 1, atol=0.01)

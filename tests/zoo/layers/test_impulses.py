@@ -66,6 +66,9 @@ def test_a_model_reads_impulses_as_missing_and_loses_less(tmp_path):
         voters = KNeighborsClassifier().fit(model.encode(dirty), y[:1000])
         accuracy[ignore] = voters.score(model.encode(x[1000:]), y[1000:])
     assert accuracy[True] > accuracy[False] + 0.01
+    model.scaling.cover(dirty)
+    ends = np.stack([model.scaling.low, model.scaling.high])  # exports are checked between these
+    assert not ruled_out(ends, model.scaling.bounds).any()
     model.save(tmp_path / "model.keras")
     blanked = np.where(ruled_out(dirty, model.scaling.bounds), np.nan, dirty)
     again = keras.saving.load_model(tmp_path / "model.keras")

@@ -67,3 +67,20 @@ def test_a_model_built_before_it_knows_its_classes_still_trains():
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         aezoo.DiscriminantAutoencoder(**arguments).build((None, 4))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "strides", "mirrored"),
+    [({}, (4, 4), False), ({"filters": (2, 2)}, (2, 2), True)],
+)
+def test_large_images_get_a_cheaper_network_unless_filters_are_given(
+    arguments, strides, mirrored, tmp_path
+):
+    x = np.random.default_rng(0).integers(256, size=(4, 70, 67), dtype="uint8")
+    model = aezoo.DiscriminantAutoencoder(8, **arguments)
+    model.adapt(x, [0, 1, 0, 1])
+    model.save(tmp_path / "model.keras")
+    again = keras.saving.load_model(tmp_path / "model.keras")
+    assert again.encoder_network.layers[1].strides == strides
+    assert any("transpose" in layer.name for layer in again.decoder_network.layers) == mirrored
+    np.testing.assert_allclose(again(x), model(x), atol=1e-3)

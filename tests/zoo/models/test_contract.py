@@ -15,6 +15,7 @@ import pytest
 import aezoo
 from aezoo import RBM, Autoencoder, Classifier, DiscriminantAutoencoder, Patches, layers, shifts
 from aezoo.export import export_saved_model, export_tflite
+from aezoo.fitting import traces
 from aezoo.optimizers import CosineAdam
 from aezoo.presets import load_preset, preset_names
 
@@ -120,7 +121,10 @@ def fit(name):
 
 @pytest.fixture(scope="module")
 def all_fitted():
-    return {name: fit(name) for name in CASES}
+    """Every loop is kept, so each model's second `fit` also checks the reuse of its trace."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(traces, "_KEPT", 2 * len(CASES))
+        yield {name: fit(name) for name in CASES}
 
 
 @pytest.fixture(params=CASES)
