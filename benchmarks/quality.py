@@ -92,9 +92,12 @@ def gather(name: str, code_dim: int, results: Results, options: Any) -> dict[str
         if options.times and options.patience and runs["aezoo"]:
             limit = min(limit, options.patience * runs["aezoo"][0]["fit_seconds"])
         for seed in range(1 if once else options.seeds):
-            key = method, {"data": name, "code_dim": code_dim, "timed": True}, seed
-            if not options.times and (key not in results or results.get(*key, dict)["stopped"]):
-                key[1]["timed"] = False  # else the timed run serves
+            key, timed = (
+                (method, {"data": name, "code_dim": code_dim, "timed": each}, seed)
+                for each in (options.times, True)
+            )
+            if key not in results and timed in results and not results.get(*timed, dict)["stopped"]:
+                key = timed
             if key in results or (data and method in options.run):
                 run = partial(measure, method, data, code_dim, seed, limit, options)
                 runs[method].append(results.get(*key, run))
@@ -113,11 +116,12 @@ def summary(runs: Runs, timed: bool) -> str:
 
 
 def error_ratio(runs: dict[str, Runs], peers: tuple[str, ...]) -> float:
-    """aezoo's errors as a share of the best peer's; NaN if either is missing or faultless."""
+    """aezoo's errors as a share of the best peer's. NaN if either is missing or faultless, and
+    without ivis, which is often the best."""
     scores = {m: [run["accuracy"] for run in own if "accuracy" in run] for m, own in runs.items()}
     errors = {method: 1 - np.mean(own) for method, own in scores.items() if own}
     ours, best = errors.get("aezoo", 0), min((errors[p] for p in peers if p in errors), default=0)
-    return ours / best if ours and best else np.nan
+    return ours / best if ours and best and runs["ivis"] else np.nan
 
 
 def main() -> None:

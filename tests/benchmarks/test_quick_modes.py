@@ -1,6 +1,7 @@
 """The benchmarks, in their quick modes or on made-up data."""
 
 import importlib
+import math
 import sys
 from pathlib import Path
 
@@ -44,7 +45,9 @@ def test_the_quality_table_keeps_its_results_and_compares_with_the_best_peer(qui
     assert quick("quality", *options, "--run")[-1] == row
     runs = {"pca": [{"accuracy": 0.6}], "lda": [{"accuracy": 0.8}], "ivis": [{}], "umap": []}
     error_ratio = importlib.import_module("quality").error_ratio
-    assert error_ratio({**runs, "aezoo": [{"accuracy": 0.9}]}, tuple(runs)) == pytest.approx(0.5)
+    ours = {**runs, "aezoo": [{"accuracy": 0.9}]}
+    assert error_ratio(ours, tuple(runs)) == pytest.approx(0.5)
+    assert math.isnan(error_ratio({**ours, "ivis": []}, tuple(runs)))
 
 
 def test_hard_cases(quick):
