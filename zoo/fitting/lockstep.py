@@ -121,7 +121,8 @@ class ReplicaRunner:
         specs = tf.nest.map_structure(
             lambda a: tf.TensorSpec((None, *a.shape[1:]), a.dtype), arguments
         )
-        if not is_customized(model):
+        customized = is_customized(model)
+        if not customized:
             on_replica = tf.autograph.experimental.do_not_convert(on_replica)
         with quickened(model), strategy.scope():
-            return tf.function(loop, autograph=is_customized(model)).get_concrete_function(*specs)
+            return tf.function(loop, autograph=customized).get_concrete_function(*specs)

@@ -58,6 +58,9 @@ class TunedRunner:
 
     def reset_metrics(self) -> None:
         """Keras takes a millisecond for each mean, which tells on an epoch of a few steps."""
+        if not self._model.reset_metrics.__module__.startswith("aezoo."):  # a subclass's own
+            self._model.reset_metrics()
+            return
         for metric in self._model.metrics:
             if type(metric) is not keras.metrics.Mean:
                 metric.reset_state()

@@ -114,3 +114,17 @@ def test_a_pydataset_is_read_like_a_tf_dataset():
             return X[16 * index :][:16], Y[16 * index :][:16]
 
     assert_same(trained(Batches()), trained(X, Y))
+
+
+def test_a_subclass_that_resets_its_metrics_is_asked_in_every_epoch():
+    calls = []
+
+    class Counting(aezoo.Autoencoder):
+        def reset_metrics(self):
+            calls.append(1)
+            super().reset_metrics()
+
+    model = Counting(2, (), seed=0)
+    model.compile()
+    model.fit(X, epochs=3, verbose=0)
+    assert len(calls) == 3
