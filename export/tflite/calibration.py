@@ -59,14 +59,8 @@ def prepare_calibration(model: Any, calibration: Any) -> Calibration:
 
 def _tame(model: Any, scaled: np.ndarray) -> np.ndarray:
     """Which rows stay near the training range. One wild value would use up all 256 levels."""
-    ends = np.stack(
-        [
-            np.broadcast_to(end.numpy(), model.feature_shape)
-            for end in (model.scaling.low, model.scaling.high)
-        ]
-    )
-    ends = model.in_batches(model.scaling, ends)
-    low, high = min(ends.min(), 0), max(ends.max(), 1)
+    low, high = model.scaling.scaled_ends(model.feature_shape)
+    low, high = min(low, 0), max(high, 1)
     near = np.abs(scaled - (low + high) / 2) <= high - low
     return near.reshape(len(scaled), -1).all(axis=1)
 

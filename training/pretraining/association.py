@@ -59,16 +59,6 @@ class Association(EncodingModel):
             values = self.noise(values, training=training)
         return self.encoder_network(values)
 
-    def compute_loss(
-        self,
-        x: Any = None,
-        y: Any = None,
-        y_pred: Any = None,
-        sample_weight: Any = None,
-        training: bool = True,
-    ) -> Any:
-        return super().compute_loss(x, x.get("target", x["clean"]), y_pred, None, training)
-
 
 def associate(
     links: Sequence[Link], inputs: np.ndarray, targets: np.ndarray | None, schedule: Schedule

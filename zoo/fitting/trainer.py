@@ -83,6 +83,10 @@ class Trainer(keras.Model):
         with team.scope():
             team.portion(open_source(x, y, None, self.y_holds), None, True, batch_size=32)
 
+    def compared(self, columns: dict[str, Any], outputs: Any) -> tuple[Any, Any]:
+        """The `y_true` and `y_pred` of the compiled loss, for prepared rows and their outputs."""
+        return columns.get("target", columns["clean"]), outputs
+
     def compute_loss(
         self,
         x: Any = None,
@@ -93,7 +97,7 @@ class Trainer(keras.Model):
     ) -> Any:
         """This replica's loss on its own rows. Keras would divide it by the number of replicas,
         but not the terms that a subclass adds."""
-        loss = super().compute_loss(x, y, y_pred, sample_weight, training)
+        loss = super().compute_loss(x, *self.compared(x, y_pred), sample_weight, training)
         return loss * self.distribute_strategy.num_replicas_in_sync if _is_slice(x) else loss
 
     def _compute_loss(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:

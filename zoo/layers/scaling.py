@@ -118,6 +118,12 @@ class Scaling(keras.layers.Layer):
         beyond = ops.logical_or(inputs < self.low, inputs > self.high)
         return ops.any(beyond, axis=tuple(range(1, len(inputs.shape))))
 
+    def scaled_ends(self, shape: tuple[int, ...]) -> tuple[float, float]:
+        """About the least and the greatest scaled value of training rows of `shape`."""
+        ends = [np.broadcast_to(end.numpy(), shape) for end in (self.low, self.high)]
+        scaled = ops.convert_to_numpy(self(np.stack(ends)))
+        return float(scaled.min()), float(scaled.max())
+
     def compute_output_shape(self, input_shape: Any) -> Any:
         return tuple(input_shape)
 

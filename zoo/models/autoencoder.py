@@ -257,6 +257,9 @@ class Autoencoder(DecodingModel):
         """`Σ values² / 2`. The tuned path puts TensorFlow's single kernel in its place."""
         return ops.sum(ops.square(values)) / 2
 
+    def compared(self, columns: dict[str, Any], outputs: Any) -> tuple[Any, Any]:
+        return columns.get("target", columns["clean"]), outputs["scaled"]
+
     def compute_loss(
         self,
         x: Any = None,
@@ -265,12 +268,11 @@ class Autoencoder(DecodingModel):
         sample_weight: Any = None,
         training: bool = True,
     ) -> Any:
-        target = x.get("target", x["clean"])
-        loss = super().compute_loss(x, target, y_pred["scaled"], sample_weight, training)
+        loss = super().compute_loss(x, y, y_pred, sample_weight, training)
         terms = self.penalties(x, y_pred["code"], sample_weight)
         values = {"reconstruction": loss - sum(self.losses), **terms} if terms else {}
         for name, value in values.items():
-            self._term_means[name].update_state(value, ops.shape(target)[0])
+            self._term_means[name].update_state(value, ops.shape(x["clean"])[0])
         if self.anchor is not None:
             loss += self.anchor.loss(y_pred["corrupted"], y_pred["code"])
         return sum(terms.values(), loss)

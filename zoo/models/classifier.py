@@ -137,24 +137,14 @@ class Classifier(EncodingModel):
             values = layer(values)
         return self.softmax(values)
 
-    def _truth(self, columns: dict[str, Any]) -> Any:
+    def compared(self, columns: dict[str, Any], outputs: Any) -> tuple[Any, Any]:
         name = getattr(getattr(self.loss, "fn", self.loss), "__name__", "")
         if name.startswith("sparse_"):
-            return columns["label"]
-        return ops.one_hot(columns["label"], self.softmax.units)
-
-    def compute_loss(
-        self,
-        x: Any = None,
-        y: Any = None,
-        y_pred: Any = None,
-        sample_weight: Any = None,
-        training: bool = True,
-    ) -> Any:
-        return super().compute_loss(x, self._truth(x), y_pred, sample_weight, training)
+            return columns["label"], outputs
+        return ops.one_hot(columns["label"], self.softmax.units), outputs
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
-        return super().compute_metrics(x, self._truth(x), y_pred, sample_weight)
+        return super().compute_metrics(x, *self.compared(x, y_pred), sample_weight)
 
     def class_index_of(self, features: Any) -> Any:
         """`classify` on a float32 tensor, as indices into `classes_`."""
