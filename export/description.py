@@ -26,6 +26,7 @@ def describe_export(model: Any) -> dict[str, Any]:
         "columns": schema and [_describe_column(column) for column in schema.columns],
         "conventions": schema and _conventions(),
         "classes": None if model.classes_ is None else model.classes_.tolist(),
+        **model.code_facts(),
     }
 
 

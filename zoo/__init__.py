@@ -8,17 +8,33 @@ from importlib.metadata import version
 
 from aezoo import layers, losses, optimizers, presets, shifts, tables
 from aezoo.fitting.passes import DivergenceError
-from aezoo.models import RBM, Autoencoder, Classifier, DiscriminantAutoencoder, Patches
+from aezoo.models import (
+    MLP,
+    NARX,
+    RBF,
+    RBM,
+    SOM,
+    Autoencoder,
+    Classifier,
+    DiscriminantAutoencoder,
+    Patches,
+    TimeDelay,
+)
 
 __version__ = version("aezoo")
 
 __all__ = [
+    "MLP",
+    "NARX",
+    "RBF",
     "RBM",
+    "SOM",
     "Autoencoder",
     "Classifier",
     "DiscriminantAutoencoder",
     "DivergenceError",
     "Patches",
+    "TimeDelay",
     "layers",
     "losses",
     "optimizers",

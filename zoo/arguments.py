@@ -5,6 +5,8 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
+import keras
+
 
 def check_count(name: str, value: Any, minimum: int = 1) -> int:
     """Returns `value` as an `int` if it is a whole number of at least `minimum`."""
@@ -28,6 +30,16 @@ def check_sizes(name: str, sizes: Any) -> tuple[int, ...]:
     if isinstance(sizes, str) or not hasattr(sizes, "__iter__"):
         raise ValueError(f"`{name}` must be a list of sizes. Received: {name}={sizes!r}")
     return tuple(check_count(name, size) for size in sizes)
+
+
+def check_layers(name: str, value: Any) -> list[Any]:
+    """Returns a layer, a list of layers or `None` as a list."""
+    layers = [] if value is None else keras.tree.flatten(value)
+    if not all(isinstance(layer, keras.Layer) for layer in layers):
+        raise ValueError(
+            f"`{name}` must be a layer, a list of layers or None. Received: {name}={value!r}"
+        )
+    return layers
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> Any:

@@ -46,6 +46,30 @@ def as_features(x: Any, schema: Schema | None = None) -> Any:
     return x
 
 
+def as_values(values: Any, name: str, cure: str = "Replace or remove it.") -> np.ndarray:
+    """Targets or a series as finite float32 numbers, with one or several in each row."""
+    values = np.asarray(values)
+    try:
+        with np.errstate(over="ignore"):
+            numbers = np.where(pd.isna(values), np.nan, values).astype("float32", order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} must hold numbers. Received an array of {values.dtype}. To predict classes, "
+            "make the model with a `coding`, such as 'one-hot'."
+        ) from error
+    if numbers.ndim not in (1, 2) or not numbers.size:
+        raise ValueError(
+            f"{name} must be one number in each row, or one row of numbers. Received an array of "
+            f"shape {numbers.shape}."
+        )
+    if len(bad := np.argwhere(~np.isfinite(numbers))):
+        raise ValueError(
+            f"{name}{bad[0].tolist()} is {values[tuple(bad[0])]}, where a number that fits in "
+            f"float32 is needed. {cure}"
+        )
+    return numbers
+
+
 def as_array(x: Any) -> Any:
     """`np.asarray`, but that large data on disk stays there."""
     if isinstance(x, DiskArray):

@@ -33,8 +33,13 @@ def _novelty(model: Any, features: Any) -> dict[str, Any]:
     }
 
 
+def _winner(model: Any, features: Any) -> dict[str, Any]:
+    return {"winner": model.winner_of(features)}
+
+
 OPTIONAL_ANSWERS: dict[str, Answer] = {
     "reconstruction": _reconstruction,
     "class": _class,
     "novelty": _novelty,
+    "winner": _winner,
 }

@@ -44,8 +44,8 @@ def export_saved_model(
     Args:
         model: A trained model of the zoo.
         base: The folder that TensorFlow Serving watches.
-        signatures: Any of "reconstruction", "class" and "novelty" to add; and "columns" for a
-            table of over 500 columns, which doesn't get it unasked.
+        signatures: Any of "reconstruction", "class", "novelty" and a map's "winner" to add; and
+            "columns" for a table of over 500 columns, which doesn't get it unasked.
         new_code_space: Allows a version whose codes don't compare with the newest one's.
         pixel_range: Black and white in the training data's units. By default, the first of
             (0, 1), (−1, 1), (0, 255) and (0, 65535) that holds the training values; if none does,

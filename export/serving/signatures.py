@@ -51,7 +51,7 @@ def choose_signatures(
 def _check_asked(model: Any, asked: Sequence[str]) -> None:
     for name in asked:
         check_choice("signatures", name, [*OPTIONAL_ANSWERS, "columns"])
-    if "class" in asked and not hasattr(model, "class_index_of"):
+    if "class" in asked and (model.classes_ is None or not hasattr(model, "class_index_of")):
         raise ValueError(
             "The 'class' signature needs a model that classifies, but this is a plain "
             f"{type(model).__name__}. Leave it out, or train a `DiscriminantAutoencoder`."
@@ -60,6 +60,11 @@ def _check_asked(model: Any, asked: Sequence[str]) -> None:
         raise ValueError(
             "The 'reconstruction' and 'novelty' signatures need a decoder, but a "
             f"{type(model).__name__} has none. Leave them out."
+        )
+    if "winner" in asked and not hasattr(model, "winner_of"):
+        raise ValueError(
+            f"The 'winner' signature needs a `SOM`, but this is a {type(model).__name__}. Leave "
+            "it out."
         )
     if "columns" in asked and not model.schema:
         raise ValueError(

@@ -25,8 +25,10 @@ def check_file(
             "`export_saved_model`."
         ) from error
     expected = model.in_batches(model.code_of, rows)
-    distance = relative_error(codes, np.concatenate([expected, expected[:1]]))
-    kind = KINDS[description["quantize"]]
+    expected, kind = np.concatenate([expected, expected[:1]]), KINDS[description["quantize"]]
+    distance = relative_error(codes, expected)
+    if kind.name != "float32" and np.isfinite(distance):
+        distance = _error_in_use(model, np.concatenate([rows, rows[:1]]), codes, expected)
     if distance > kind.tolerance:
         cure = (
             "Check that each layer of your own gives the same output on every call and in any batch"
@@ -40,6 +42,17 @@ def check_file(
             f"size, where {kind.tolerance:g} is allowed, so nothing was exported. {cure}."
         )
     return distance, median_latency(lambda: encoder.encode(rows[:1]))
+
+
+def _error_in_use(model: Any, rows: np.ndarray, codes: np.ndarray, expected: np.ndarray) -> float:
+    """The error that rounding makes, in terms that large values can't hide it in."""
+    if model.unscaling is not None:  # a prediction of 1000 ± 1 is only as good as its last digit
+        return relative_error(*(model.unscaling.scale(each, rows) for each in (codes, expected)))
+    error = relative_error(codes, expected)
+    if hasattr(model, "winner_of"):  # and a map as its least distances
+        chosen = expected[np.arange(len(rows)), codes.argmin(axis=1)]
+        return max(error, relative_error(np.sqrt(chosen), np.sqrt(expected.min(axis=1))))
+    return error
 
 
 def _with_gaps(model: Any, rows: np.ndarray) -> np.ndarray:

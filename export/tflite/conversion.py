@@ -11,7 +11,7 @@ from keras import ops
 
 from aezoo.export.proof import ExportError
 from aezoo.export.quiet import quiet
-from aezoo.export.tflite.graph import Graph, operations, parse, prepend
+from aezoo.export.tflite.graph import Graph, append, operations, parse, prepend
 from aezoo.export.tflite.kinds import KINDS, Kind
 from aezoo.export.tflite.short_codes import SHORT_CODE, leave_code_unrounded, warn_of_rounding
 
@@ -19,8 +19,9 @@ from aezoo.export.tflite.short_codes import SHORT_CODE, leave_code_unrounded, wa
 def convert(model: Any, kind: Kind, scaled: np.ndarray | None) -> Graph:
     """The encoder's graph. `scaled` are the rows that calibrate it, in scaled units.
 
-    The scaling is converted apart and stays float32. Given both, the converter would round its
-    constants, or fold them into the first kernel, where columns of different sizes share a scale.
+    The scaling is converted apart and stays float32, as does that of a network's targets. Given
+    both, the converter would round its constants, or fold them into a kernel, where columns of
+    different sizes share a scale.
     """
 
     def network(rows: Any) -> Any:
@@ -31,9 +32,15 @@ def convert(model: Any, kind: Kind, scaled: np.ndarray | None) -> Graph:
             "Every feature was constant in training, so all rows get the same code and there is "
             "nothing to export. Train on data that varies."
         )
-    graph = _convert(network, model.scaled_shape, kind, scaled)
+    unscaling = model.unscaling
+    if kind.integer_only and unscaling is not None and unscaling.detrend:
+        raise ExportError(
+            "An int8-only file can't hold the level that `detrend` takes out of each window and "
+            "adds to its prediction. Export as 'int8', which does that in float."
+        )
+    graph = _convert(network, [model.scaled_shape], kind, scaled)
     if not kind.integer_only:
-        prepend(_convert(model.scaling, model.feature_shape, KINDS["float32"], None), graph)
+        prepend(_convert(model.scaling, [model.feature_shape]), graph)
     elif floats := operations(graph, only_float=True):
         names = [name for name in floats if not name.endswith("QUANTIZE")] or floats
         raise ExportError(
@@ -42,18 +49,25 @@ def convert(model: Any, kind: Kind, scaled: np.ndarray | None) -> Graph:
             "train with ReLU, sigmoid or tanh, and without layer normalization or recurrence."
         )
     if kind.calibrated and model.code_dim <= SHORT_CODE:
-        if kind.integer_only:
-            warn_of_rounding(model.code_dim)
-        else:
+        if not kind.integer_only:
             leave_code_unrounded(graph)
+        elif unscaling is None:
+            warn_of_rounding(model.code_dim)
+    if unscaling is not None and not kind.integer_only:
+        shapes = [(model.code_dim,), *[model.feature_shape] * unscaling.detrend]
+        append(graph, _convert(unscaling.call, shapes))
     return graph
 
 
 def _convert(
-    function: Callable, shape: tuple[int, ...], kind: Kind, scaled: np.ndarray | None
+    function: Callable,
+    shapes: list[tuple[int, ...]],
+    kind: Kind = KINDS["float32"],
+    scaled: np.ndarray | None = None,
 ) -> Graph:
-    spec = tf.TensorSpec((1 if kind.integer_only else None, *shape), tf.float32)
-    traced = tf.function(function, autograph=False).get_concrete_function(spec)
+    rows = 1 if kind.integer_only else None
+    specs = [tf.TensorSpec((rows, *shape), tf.float32) for shape in shapes]
+    traced = tf.function(function, autograph=False).get_concrete_function(*specs)
     if kind.calibrated and _has_loop(traced):
         raise ExportError(
             "TFLite can't calibrate a loop, and a layer of the encoder has one. Unroll it, or "

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import keras
+
 from aezoo.export.description import describe_export
 from aezoo.export.proof import Export, check_exportable, synthetic_rows
 from aezoo.export.tflite.c_array import c_header
@@ -96,6 +98,8 @@ def export_tflite(
         facts |= {"quantize": kind.name, **describe_ends(graph), "operations": operations(graph)}
         if kind.integer_only:
             facts["input_scaling"] = describe_scaling(model.scaling)
+            if model.unscaling is not None:
+                facts["output_scaling"] = _describe_unscaling(model.unscaling.targets)
         content = serialize(graph, f"aezoo code space {facts['code_space']}")
         error, latency = check_file(content, facts, model, rows)
 
@@ -114,6 +118,12 @@ def export_tflite(
         description_path=description_path(path),
         header_path=header_path,
     )
+
+
+def _describe_unscaling(targets: Any) -> dict[str, list[float]]:
+    """A prediction is `output · gain + offset`."""
+    gain = keras.ops.divide_no_nan(1.0, targets.gain)
+    return {"gain": gain.numpy().tolist(), "offset": targets.offset.numpy().tolist()}
 
 
 def _publish(files: dict[Path, bytes], overwrite: bool) -> None:

@@ -26,7 +26,24 @@ def parse(content: bytes) -> Graph:
 def prepend(head: Graph, graph: Graph) -> None:
     """Makes `graph` read the output of `head`, whose parts it takes over."""
     source, main = head.subgraphs[0], graph.subgraphs[0]
-    places = {source.outputs[0]: main.inputs[0], -1: -1}  # −1 is an optional input left out
+    places = _take_over(head, graph, {source.outputs[0]: main.inputs[0]})
+    main.operators = [*source.operators, *main.operators]
+    main.inputs = [places[source.inputs[0]]]
+
+
+def append(graph: Graph, tail: Graph) -> None:
+    """Makes `graph` end in `tail`, which reads its output and, if it takes windows, its input."""
+    source, main = tail.subgraphs[0], graph.subgraphs[0]
+    ends = {2: main.outputs[0], 3: main.inputs[0]}
+    places = _take_over(tail, graph, {i: ends[len(source.tensors[i].shape)] for i in source.inputs})
+    main.operators = [*main.operators, *source.operators]
+    main.outputs = [places[source.outputs[0]]]
+
+
+def _take_over(part: Graph, graph: Graph, shared: dict[int, int]) -> dict[int, int]:
+    """Moves the tensors of `part` into `graph`, but those it shares, and gives their new places."""
+    source, main = part.subgraphs[0], graph.subgraphs[0]
+    places = {**shared, -1: -1}  # −1 is an optional input left out
     for index, tensor in enumerate(source.tensors):
         if index not in places:
             places[index] = len(main.tensors)
@@ -36,10 +53,9 @@ def prepend(head: Graph, graph: Graph) -> None:
         operator.opcodeIndex += len(graph.operatorCodes)
         operator.inputs = [places[index] for index in operator.inputs]
         operator.outputs = [places[index] for index in operator.outputs]
-    main.operators = [*source.operators, *main.operators]
-    main.inputs = [places[source.inputs[0]]]
-    graph.buffers += head.buffers
-    graph.operatorCodes += head.operatorCodes
+    graph.buffers += part.buffers
+    graph.operatorCodes += part.operatorCodes
+    return places
 
 
 def serialize(graph: Graph, description: str) -> bytes:

@@ -53,7 +53,10 @@ class TFLiteEncoder:
         levels = np.rint(apply_scaling(self._scaling, rows) / source["scale"])
         inputs = np.clip(levels + source["zero_point"], -128, 127).astype("int8")
         codes = np.concatenate([self._invoke(row[None]) for row in inputs])
-        return (codes.astype("float32") - target["zero_point"]) * target["scale"]
+        codes = (codes.astype("float32") - target["zero_point"]) * target["scale"]
+        if units := self.description.get("output_scaling"):
+            return codes * np.float32(units["gain"]) + np.float32(units["offset"])
+        return codes
 
     def _invoke(self, batch: np.ndarray) -> np.ndarray:
         if len(batch) != self._batch_size:

@@ -80,6 +80,8 @@ class Pass:
             logs = self._run(steps, arguments)
             done += steps
             self._tell("end", done - 1, dict(logs))
+        if hasattr(self._runner, "finish"):
+            self._runner.finish()
         return logs or {name: float(v) for name, v in self._model.get_metrics_result().items()}
 
     def release(self) -> None:

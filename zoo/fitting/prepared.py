@@ -111,7 +111,7 @@ class Prepared:
         model = self.model
         columns = {"clean": model.inputs_of(rows.x)}
         if rows.targets is not None:
-            columns["target"] = model.inputs_of(rows.targets)
+            columns |= model.target_columns(rows)
         labels = np.full(len(rows), UNLABELED, "int32")
         if rows.labels is not None and model.classes_ is not None:
             labels = to_indices(rows.labels, model.classes_, allow_new=not self.training)

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from aezoo.fitting.disk import DiskArray
-from aezoo.inputs import as_features
+from aezoo.inputs import as_features, as_values
 from aezoo.labels import as_labels
 from aezoo.tables.disk_frame import Frame
 
@@ -31,11 +31,15 @@ class Rows:
         if not isinstance(x, Frame) or x.empty:
             x = as_features(x)
         labels = targets = None
-        if y is not None and (
+        if y_holds == "values":
+            if y is None:
+                raise ValueError("The model learns to predict targets. Pass them as `y`.")
+            targets = as_values(y, "y")
+        elif y is not None and (
             y_holds == "targets" or (y_holds == "either" and np.shape(y) == x.shape)
         ):
             targets = None if same else y if isinstance(y, Frame) else as_features(y)
-        elif y is not None:
+        elif y is not None and y_holds != "nothing":
             labels = as_labels(y)
         if weights is not None:
             weights = np.asarray(weights, "float32")
@@ -90,10 +94,7 @@ class Stream:
 
     def __iter__(self) -> Iterator[Rows]:
         for batch in self.raw():
-            x, y, weights = keras.utils.unpack_x_y_sample_weight(batch)
-            if y is not None and np.ndim(y) == 0:
-                raise ValueError("The data set yields single rows. Call `.batch(size)` on it.")
-            yield Rows.of(x, y, weights, self.y_holds)
+            yield Rows.of(*_unpacked(batch), self.y_holds)
 
     def raw(self) -> Iterator[Any]:
         if isinstance(self.dataset, keras.utils.PyDataset):
@@ -102,6 +103,18 @@ class Stream:
             self.dataset.on_epoch_end()
         else:
             yield from self.dataset.as_numpy_iterator()
+
+
+def features_in(dataset: Any) -> Iterator[Any]:
+    """Each batch's `x`, whatever comes with it."""
+    return (_unpacked(batch)[0] for batch in Stream(dataset, "either").raw())
+
+
+def _unpacked(batch: Any) -> tuple[Any, Any, Any]:
+    x, y, weights = keras.utils.unpack_x_y_sample_weight(batch)
+    if y is not None and np.ndim(y) == 0:
+        raise ValueError("The data set yields single rows. Call `.batch(size)` on it.")
+    return x, y, weights
 
 
 def is_stream(x: Any) -> bool:

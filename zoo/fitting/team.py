@@ -64,6 +64,8 @@ class Team:
 
     def _runner(self, phase: str) -> Any:
         model = self.model
+        if own := model.own_runner(phase):
+            return own
         if not model.is_tunable(phase) or keras.backend.backend() != "tensorflow":
             return PlainRunner(model, phase == "train")
         from aezoo.fitting.tuned import TunedRunner  # imports TensorFlow

@@ -27,7 +27,11 @@ class Trainer(keras.Model):
     """
 
     y_holds = "either"
-    """One of "labels", "targets", or "either": targets if `y` is shaped like `x`, else labels."""
+    """One of "labels", "targets" for a reconstruction, "values" to predict, "nothing", or
+    "either": targets if `y` is shaped like `x`, else labels."""
+
+    descends = True
+    """Whether training follows the gradient of the loss that it logs."""
 
     default_loss = "mse"
     skips_unlabeled = False
@@ -81,7 +85,30 @@ class Trainer(keras.Model):
         team = Team.of(self)
         team.agree_on_seed()
         with team.scope():
-            team.portion(open_source(x, y, None, self.y_holds), None, True, batch_size=32)
+            team.portion(self.source_of(x, y, None), None, True, batch_size=32)
+
+    def source_of(self, x: Any, y: Any, weights: Any) -> Rows | Stream:
+        """What a caller passed as data."""
+        return open_source(x, y, weights, self.y_holds)
+
+    def sources_of(
+        self, x: Any, y: Any, weights: Any, validation_split: float, validation_data: Any
+    ) -> tuple[Rows | Stream, Rows | Stream | None]:
+        """The training and the validation data that these arguments of `fit` stand for."""
+        source = self.source_of(x, y, weights)
+        if validation_data is not None:
+            return source, self.source_of(*keras.utils.unpack_x_y_sample_weight(validation_data))
+        return self._split(source, validation_split) if validation_split else (source, None)
+
+    def held_out(self, rows: Rows, share: float) -> np.ndarray:
+        """A mask of the rows that `validation_split` takes."""
+        indices = np.zeros(len(rows), int)
+        if rows.labels is not None:
+            indices = to_indices(rows.labels, find_classes(rows.labels))
+        return stratified_holdout(indices, share, self.random_seed)
+
+    def own_runner(self, phase: str) -> Any:
+        """What runs the batches of a phase, if Keras's step is not to."""
 
     def compared(self, columns: dict[str, Any], outputs: Any) -> tuple[Any, Any]:
         """The `y_true` and `y_pred` of the compiled loss, for prepared rows and their outputs."""
@@ -133,14 +160,7 @@ class Trainer(keras.Model):
         batch_size = check_count("batch_size", 32 if batch_size is None else batch_size)
         team = Team.of(self)
         team.agree_on_seed()
-        source = open_source(x, y, sample_weight, self.y_holds)
-        held_out = None
-        if validation_data is not None:
-            val_x, val_y, val_weights = keras.utils.unpack_x_y_sample_weight(validation_data)
-            held_out = open_source(val_x, val_y, val_weights, self.y_holds)
-        elif validation_split:
-            source, held_out = self._split(source, validation_split)
-
+        source, held_out = self.sources_of(x, y, sample_weight, validation_split, validation_data)
         training = self._begin(team, source, steps_per_epoch, batch_size, class_weight)
         checking = validation = None
         if held_out is not None:
@@ -200,7 +220,7 @@ class Trainer(keras.Model):
         """Keras's `evaluate`. Targets are shifted among the given rows, in input space, so the
         loss depends on the weights and these rows alone, whatever refreshes have happened."""
         self._assert_compile_called("evaluate")
-        source = open_source(x, y, sample_weight, self.y_holds)
+        source = self.source_of(x, y, sample_weight)
         team = Team.of(self)
         portion = team.portion(source, steps, False, batch_size or 32)
         feed, _ = portion.prepared.feed(portion.batch_size, shuffle=False)
@@ -222,7 +242,9 @@ class Trainer(keras.Model):
     ) -> Any:
         """One step, on targets shifted within the batch. Call `adapt` on all the data first."""
         self._assert_compile_called("train_on_batch")
-        rows = Rows.of(x, y, sample_weight, self.y_holds)
+        rows = self.source_of(x, y, sample_weight)
+        if isinstance(rows, Stream):
+            raise ValueError("`train_on_batch` takes one batch. Pass a data set to `fit`.")
         team = Team.of(self)
         portion = self._begin(team, rows, None, len(rows), class_weight)
         feed, _ = portion.prepared.feed(len(rows), shuffle=False)
@@ -268,10 +290,7 @@ class Trainer(keras.Model):
         if isinstance(source.x, np.ndarray):  # now, while rows still have the caller's numbers
             self.learn_layout(source.x, None)
             self.features(source.x)
-        indices = np.zeros(len(source), int)
-        if source.labels is not None:
-            indices = to_indices(source.labels, find_classes(source.labels))
-        held = stratified_holdout(indices, share, self.random_seed)
+        held = self.held_out(source, share)
         if not held.any():
             raise ValueError(f"{len(source)} rows are too few for validation_split={share}.")
         return source.take(np.flatnonzero(~held)), source.take(np.flatnonzero(held))

@@ -3,6 +3,7 @@
 from aezoo.layers.batch_norm import BatchNorm
 from aezoo.layers.bernoulli_sampling import BernoulliSampling
 from aezoo.layers.convolution import Conv2D, Conv2DTranspose
+from aezoo.layers.distances import RadialBasis, SquaredDistances
 from aezoo.layers.gaussian_noise import AdditiveGaussianNoise, MultiplicativeGaussianNoise
 from aezoo.layers.impulse_noise import MaskingNoise, SaltAndPepperNoise
 from aezoo.layers.kl_sparsity import KLSparsity
@@ -12,6 +13,8 @@ from aezoo.layers.scaling import NoScaling, Scaling
 from aezoo.layers.table_scaling import TableScaling
 from aezoo.layers.tied import TiedConvTranspose, TiedDense
 from aezoo.layers.translation_noise import TranslationNoise
+from aezoo.layers.unscaling import Unscaling
+from aezoo.layers.windows import DetrendedScaling, Taps
 from aezoo.layers.within_class_noise import WithinClassNoise
 
 __all__ = [
@@ -20,17 +23,22 @@ __all__ = [
     "BernoulliSampling",
     "Conv2D",
     "Conv2DTranspose",
+    "DetrendedScaling",
     "KLSparsity",
     "MaskingNoise",
     "MultiplicativeGaussianNoise",
     "NoScaling",
     "Noise",
     "Prototypes",
+    "RadialBasis",
     "SaltAndPepperNoise",
     "Scaling",
+    "SquaredDistances",
     "TableScaling",
+    "Taps",
     "TiedConvTranspose",
     "TiedDense",
     "TranslationNoise",
+    "Unscaling",
     "WithinClassNoise",
 ]

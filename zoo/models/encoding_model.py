@@ -13,7 +13,7 @@ from keras import ops
 
 from aezoo.arguments import check_choice, check_count
 from aezoo.fitting.anchor import Anchor
-from aezoo.fitting.sources import Stream, is_stream
+from aezoo.fitting.sources import Rows, features_in, is_stream
 from aezoo.fitting.survey import Survey
 from aezoo.fitting.targets import compiled
 from aezoo.inputs import RANKS, as_features, check_shape, check_values, resolve_kind
@@ -43,6 +43,9 @@ class EncodingModel(StoredModel):
     """
 
     shift: Any = None
+    unscaling: Any = None
+    """The layer that follows `encoder_network`, if any does."""
+
     ignore_impulses = False
 
     def __init__(self, input_kind: str = "auto", seed: int | None = None, **kwargs: Any) -> None:
@@ -78,6 +81,10 @@ class EncodingModel(StoredModel):
     def fitted(self) -> bool:
         """Whether the scaling has been learned."""
         return self.built and self.scaling.adapted
+
+    def check_fitted(self) -> None:
+        if not self.fitted:
+            raise ValueError("The model has not been trained yet. Call `fit` first.")
 
     def build_parts(self) -> None:
         raise NotImplementedError
@@ -185,6 +192,10 @@ class EncodingModel(StoredModel):
     def checked_targets(self, y: Any) -> np.ndarray:
         return self.features(y, "y")
 
+    def target_columns(self, rows: Rows) -> dict[str, np.ndarray]:
+        """What `compute_loss` needs of explicit targets."""
+        return {"target": self.inputs_of(rows.targets)}
+
     def supervision(self, labels: np.ndarray) -> dict[str, np.ndarray]:
         """What `compute_loss` needs of the rows' class indices."""
         return {}
@@ -198,7 +209,7 @@ class EncodingModel(StoredModel):
         """An array or data frame as checked features, in the training data's shape and units.
         Large data on disk stays there, as a `DiskArray`."""
         if self.kind is None:
-            raise ValueError("The model has not been trained yet. Call `fit` first.")
+            self.check_fitted()
         x = check_shape(as_features(x, self.schema), self.feature_shape, name)
         check_values(x, self.kind, name)
         return x
@@ -216,15 +227,19 @@ class EncodingModel(StoredModel):
             joined[start : start + step] = batch
         return joined
 
-    def _answer(self, method: str, x: Any, batch_size: int | None) -> np.ndarray:
-        """The tensor method named, for features in any form. It is traced once, for any size."""
+    def answering(self, method: str) -> Callable:
+        """The tensor method named, traced once for float32 batches of any size."""
         functions = self._layout.functions
         if method not in functions:
-            if not self.fitted:
-                raise ValueError("The model has not been trained yet. Call `fit` first.")
+            self.check_fitted()
             functions[method] = compiled(getattr(self, method), self.feature_shape)
-        parts = (rows.x for rows in Stream(x, "either")) if is_stream(x) else [x]
-        answers = [self.in_batches(functions[method], self.features(p), batch_size) for p in parts]
+        return functions[method]
+
+    def _answer(self, method: str, x: Any, batch_size: int | None) -> np.ndarray:
+        """The tensor method named, for features in any form."""
+        function = self.answering(method)
+        parts = features_in(x) if is_stream(x) else [x]
+        answers = [self.in_batches(function, self.features(part), batch_size) for part in parts]
         return answers[0] if len(answers) == 1 else np.concatenate(answers)
 
     def code_of(self, features: Any) -> Any:
@@ -242,6 +257,10 @@ class EncodingModel(StoredModel):
         if is_stream(x) or self.kind is None:
             return super().predict(x, batch_size, *args, **kwargs)
         return super().predict(np.asarray(self.features(x)), batch_size or 256, *args, **kwargs)
+
+    def code_facts(self) -> dict[str, Any]:
+        """What an export's description says of the code, if it is no point among other codes."""
+        return {}
 
     def code_space(self) -> str:
         """Names the space of the codes. Codes of two models compare only if their names agree.

@@ -9,13 +9,13 @@ from aezoo.fitting.team import Team
 from aezoo.fitting.trainer import Trainer
 from aezoo.tables import Schema
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """Of what a saved model holds beside its constructor's arguments."""
 
 FORMAT_1_CHOICES = "format 1"
 """Stands for what "auto" came to in a model of that format, which did not store it."""
 
-_ARGUMENTS = ("filters", "kernel_sizes", "hidden_units", "decoder_units", "normalize")
+_ARGUMENTS = ("filters", "kernel_sizes", "hidden_units", "decoder_units", "normalize", "centers", "shape")
 
 
 class StoredModel(Trainer):
