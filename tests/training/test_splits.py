@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aezoo.training.splits import folds, split
+from aezoo.training.splits import folds, folds_in_time, nested, split, split_in_time
 
 
 @st.composite
@@ -54,3 +54,22 @@ def test_unlabeled_rows_stay_in_training():
     parts = split(labels)
     assert None not in labels[np.concatenate(parts[1:])]
     assert len(parts.test) == 6
+
+
+def test_time_order_keeps_the_latest_rows_for_the_test():
+    assert [part.tolist() for part in split_in_time(5, 0, 0.01)] == [[0, 1, 2, 3], [], [4]]
+    with pytest.raises(ValueError, match="none of the 2 rows is left for training"):
+        split_in_time(2)
+    days = np.repeat(["mon", "tue", "wed"], [3, 1, 2])
+    found = [(a.tolist(), b.tolist()) for a, b in folds_in_time(6, days, 2)]
+    assert found == [([0, 1, 2], [3]), ([0, 1, 2, 3], [4, 5])]
+    with pytest.raises(ValueError, match="at least 4 rows or groups, but there are 3"):
+        next(folds_in_time(6, days, 3))
+
+
+def test_nested_sets_keep_every_class_and_the_proportions():
+    labels = np.repeat(["a", "b", "c"], [82, 18, 2])
+    sets = nested(labels, np.arange(2, 102), [0.01, 0.5, 1], None, seed=0)
+    counts = [np.unique(labels[rows], return_counts=True)[1].tolist() for rows in sets]
+    assert counts == [[1, 1, 1], [40, 9, 1], [80, 18, 2]]
+    assert set(sets[0]) < set(sets[1]) and sets[2].tolist() == list(range(2, 102))

@@ -1,5 +1,6 @@
 """What the plots share: their frame, their colors, and names that stay plain text."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,10 +8,11 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 WIDTH = 9.0
 FONT_SIZE = 9
+_LINE_LETTERS = 115
 
 
 def new_figure(
@@ -34,7 +36,28 @@ def plain(name: Any, limit: int = 24) -> str:
     return text.replace("$", r"\$")
 
 
-def add_legend(axes: Axes, handles: Sequence[Any], names: Iterable[Any], **options: Any) -> None:
+def name_axes(axes: Axes, title: Any = "", x: Any = "", y: Any = "") -> None:
+    """Sets the title, which may have several lines, and the labels, all as plain text."""
+    lines = (plain(line, 60) for line in str(title).split("\n"))
+    axes.set_title("\n".join(lines), fontsize=FONT_SIZE + 1)
+    axes.set_xlabel(plain(x, 80), fontsize=FONT_SIZE)
+    axes.set_ylabel(plain(y, 40), fontsize=FONT_SIZE)
+
+
+def add_verdict(figure: Figure, text: str) -> None:
+    """Writes sentences above all the panels."""
+    lines = [plain(line, _LINE_LETTERS) for line in textwrap.wrap(text, _LINE_LETTERS)]
+    figure.suptitle("\n".join(lines), fontsize=FONT_SIZE + 1, x=0.01, ha="left")
+
+
+def add_note(axes: Axes, text: str) -> None:
+    """Says why a panel is empty."""
+    axes.text(0.5, 0.6, text, fontsize=FONT_SIZE, ha="center", transform=axes.transAxes)
+
+
+def add_legend(
+    axes: Axes, handles: Sequence[Any], names: Iterable[Any], limit: int = 24, **options: Any
+) -> None:
     """The names are set afterward, since a legend drops those that start with an underscore."""
     legend = axes.legend(
         handles,
@@ -45,12 +68,16 @@ def add_legend(axes: Axes, handles: Sequence[Any], names: Iterable[Any], **optio
         **options,
     )
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(plain(name))
+        text.set_text(plain(name, limit))
 
 
 def name_ticks(axis: Any, names: Any, limit: int = 18, step: int = 1, **options: Any) -> None:
     places = range(0, len(names), step)
     axis.set_ticks(places, [plain(names[place], limit) for place in places], **options)
+
+
+def percentages() -> FuncFormatter:
+    return FuncFormatter(lambda share, _: f"{100 * share:g}%")
 
 
 def class_colors(count: int) -> np.ndarray:
