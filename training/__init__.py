@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from aezoo.training.data import Data, read_data
+    from aezoo.training.diagnostics import check_coverage, learning_curve
     from aezoo.training.evaluation import compare, evaluate, nearest_rows
     from aezoo.training.feature_extractor import FeatureExtractor
     from aezoo.training.main_job import train
@@ -21,9 +22,11 @@ if TYPE_CHECKING:
     )
     from aezoo.training.refresh_targets import RefreshTargets
     from aezoo.training.run_folder import Run, load_run
+    from aezoo.training.splits import split, split_in_time
 
 _MODULES = {
     "data": ("Data", "read_data"),
+    "diagnostics": ("check_coverage", "learning_curve"),
     "evaluation": ("compare", "evaluate", "nearest_rows"),
     "feature_extractor": ("FeatureExtractor",),
     "main_job": ("train",),
@@ -37,6 +40,7 @@ _MODULES = {
     ),
     "refresh_targets": ("RefreshTargets",),
     "run_folder": ("Run", "load_run"),
+    "splits": ("split", "split_in_time"),
 }
 
 __all__ = [
@@ -44,9 +48,11 @@ __all__ = [
     "FeatureExtractor",
     "RefreshTargets",
     "Run",
+    "check_coverage",
     "code_table",
     "compare",
     "evaluate",
+    "learning_curve",
     "load_run",
     "nearest_rows",
     "pretrain_bidirectional",
@@ -55,6 +61,8 @@ __all__ = [
     "pretrain_forward",
     "pretrain_greedy",
     "read_data",
+    "split",
+    "split_in_time",
     "train",
     "write_codes",
 ]
