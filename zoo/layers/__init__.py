@@ -8,6 +8,7 @@ from aezoo.layers.gaussian_noise import AdditiveGaussianNoise, MultiplicativeGau
 from aezoo.layers.impulse_noise import MaskingNoise, SaltAndPepperNoise
 from aezoo.layers.kl_sparsity import KLSparsity
 from aezoo.layers.noise import Noise
+from aezoo.layers.principal_components import PCAScaling
 from aezoo.layers.prototypes import Prototypes
 from aezoo.layers.scaling import NoScaling, Scaling
 from aezoo.layers.table_scaling import TableScaling
@@ -29,6 +30,7 @@ __all__ = [
     "MultiplicativeGaussianNoise",
     "NoScaling",
     "Noise",
+    "PCAScaling",
     "Prototypes",
     "RadialBasis",
     "SaltAndPepperNoise",

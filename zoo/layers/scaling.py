@@ -34,13 +34,17 @@ class Scaling(keras.layers.Layer):
 
     def build(self, input_shape: Any) -> None:
         channels = input_shape[-1] if self.per_channel else 1
-        width = self.compute_output_shape(input_shape)[-1] if self.per_channel else 1
+        width = self.unit_count(input_shape) if self.per_channel else 1
         self.offset = self.add_statistic("offset", width, 0.0)
         self.gain = self.add_statistic("gain", width, 1.0)
         self.low = self.add_statistic("low", channels, 0.0)
         self.high = self.add_statistic("high", channels, 0.0)
         self.variance = self.add_statistic("variance", None, 1.0)
         self.rows_seen = self.add_statistic("rows_seen", None, 0.0)
+
+    def unit_count(self, input_shape: Any) -> int:
+        """How many values get an offset and a gain of their own."""
+        return self.compute_output_shape(input_shape)[-1]
 
     def add_statistic(self, name: str, size: int | None, value: float) -> Any:
         return self.add_weight(
@@ -54,6 +58,15 @@ class Scaling(keras.layers.Layer):
     @property
     def adapted(self) -> bool:
         return self.built and float(self.rows_seen.numpy()) > 0
+
+    @property
+    def kept_share(self) -> float:
+        """The share of the training rows' variance that the output holds."""
+        return 1.0
+
+    def discarded(self, inputs: Any) -> Any:
+        """What the output leaves out of each row, as an addition to its mean squared error."""
+        return 0.0
 
     def is_idle(self, weight: Any) -> bool:
         """Whether `weight` is one that does nothing, and so has no say in a code space's name."""
@@ -73,6 +86,11 @@ class Scaling(keras.layers.Layer):
         """
         if not self.built:
             self.build((None, *sample.shape[1:]))
+        self.learn_ends_and_gain(sample, extremes)
+        self.variance.assign(ops.mean(ops.var(self.call(sample), axis=0)))
+        self.rows_seen.assign(len(sample))
+
+    def learn_ends_and_gain(self, sample: np.ndarray, extremes: np.ndarray | None) -> None:
         channels = self.low.shape[0]
         values = np.asarray(sample, "float32").reshape(-1, channels)
         ends = values if extremes is None else extremes.reshape(-1, channels)
@@ -82,8 +100,6 @@ class Scaling(keras.layers.Layer):
         offset, gain = self.learn(values, ends)
         self.offset.assign(offset)
         self.gain.assign(gain)
-        self.variance.assign(ops.mean(ops.var(self.call(sample), axis=0)))
-        self.rows_seen.assign(len(sample))
 
     def cover(self, x: np.ndarray) -> None:
         """Widens the range that `outside` knows to more training rows. The scaling stays."""

@@ -1,4 +1,4 @@
-"""Scaling for tables: missing cells, categories and heavy tails."""
+"""Scaling for tables: missing cells, categories, logarithms and heavy tails."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +8,12 @@ import numpy as np
 from keras import ops
 
 from aezoo.layers.impulses import is_dirty, ruled_out, trusted_range
+from aezoo.layers.logarithms import learn_logarithms, take_logarithms, undo_logarithms
 from aezoo.layers.scaling import MAX_DEVIATIONS, Scaling
 
 _UNBOUNDED = float(np.finfo("float32").max)
+_WEIGHTS_WITHOUT_BOUNDS = 8
+"""As formats 1 and 2 stored them."""
 
 
 @keras.saving.register_keras_serializable("aezoo")
@@ -27,20 +30,32 @@ class TableScaling(Scaling):
         value_range: As in `Scaling`.
         categories: For each column its number of categories, or 0 if it holds numbers. Empty if
             all columns do. The output has the numbers first, then the one-hot blocks.
+        log: The indices of the columns to take logarithms of, instead of compressing them. Zeros,
+            negatives and values below the training range get the continuation that
+            `aezoo.layers.logarithms` describes.
+        only_skewed: Whether to take only those of `log` whose skew the logarithm mends.
     """
 
     def __init__(
         self,
         value_range: tuple[float, float] | None = None,
         categories: Sequence[int] = (),
+        log: Sequence[int] = (),
+        only_skewed: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(value_range, **{**kwargs, "per_channel": True})
         self.categories = tuple(categories) if any(categories) else ()
+        self.log, self.only_skewed = tuple(map(int, log)), only_skewed
 
     def build(self, input_shape: Any) -> None:
-        super().build(input_shape)
         counts = np.array(self.categories or [0] * input_shape[-1])
+        if not np.isin(self.log, np.flatnonzero(counts == 0)).all():
+            raise ValueError(
+                f"`log` must hold indices of number columns, from 0 to {len(counts) - 1}. "
+                f"Received: log={self.log}"
+            )
+        super().build(input_shape)
         self.number_columns = np.flatnonzero(counts == 0).astype("int32")
         # For each one-hot unit: the column that it reads, and the index that it stands for.
         self.unit_columns = np.repeat(np.arange(len(counts)), counts).astype("int32")
@@ -49,12 +64,20 @@ class TableScaling(Scaling):
         self.tail_unit = self.add_statistic("tail_unit", len(self.number_columns), 0.0)
         self.lowest = self.add_statistic("lowest", len(self.number_columns), -_UNBOUNDED)
         self.highest = self.add_statistic("highest", len(self.number_columns), _UNBOUNDED)
+        if self.log:
+            self.log_origin = self.add_statistic("log_origin", len(self.number_columns), 0.0)
+            self.log_unit = self.add_statistic("log_unit", len(self.number_columns), 0.0)
 
     def load_own_variables(self, store: Any) -> None:
-        if len(store.keys()) < len(self.weights):  # formats 1 and 2 had no bounds
+        if len(store.keys()) == _WEIGHTS_WITHOUT_BOUNDS:
             values = [store[str(index)] for index in range(len(store.keys()))]
             values += [np.full(self.lowest.shape, sign * _UNBOUNDED) for sign in (-1, 1)]
             store = {str(index): value for index, value in enumerate(values)}
+        if len(store.keys()) != len(self._non_trainable_variables):
+            raise ValueError(
+                f"The weights are of a model made {'without' if self.log else 'with'} `log`. Make "
+                "this one the same way, or use `load_model`."
+            )
         super().load_own_variables(store)
 
     def find_impulses(self, sample: np.ndarray, labels: np.ndarray, seed: int = 0) -> None:
@@ -69,6 +92,11 @@ class TableScaling(Scaling):
         """`(2, number columns)`: values outside count as missing. Infinite where none do."""
         stored = np.stack([self.lowest.numpy(), self.highest.numpy()])
         return np.where(np.abs(stored) < _UNBOUNDED, stored, np.copysign(np.inf, stored))
+
+    @property
+    def log_columns(self) -> np.ndarray:
+        """The indices of the columns that are read as logarithms."""
+        return self.number_columns[self.log_unit.numpy() > 0 if self.log else []]
 
     def is_idle(self, weight: Any) -> bool:
         return (weight is self.lowest or weight is self.highest) and not np.isfinite(
@@ -97,6 +125,12 @@ class TableScaling(Scaling):
         heavy = np.maximum(high - median, median - low) > MAX_DEVIATIONS * deviation
         typical = np.where(ninth > first, (ninth - first) / 4, deviation)
         self.median.assign(median)
+        if self.log:
+            wanted, known = np.isin(self.number_columns, self.log), numbers.filled(np.nan)
+            origin, unit = learn_logarithms(known, np.stack([low, high]), wanted, self.only_skewed)
+            self.log_origin.assign(origin)
+            self.log_unit.assign(unit)
+            heavy &= unit == 0
         self.tail_unit.assign(np.where(heavy & (self.value_range is None), typical, 0.0))
 
         offset, gain = super().learn(
@@ -120,6 +154,8 @@ class TableScaling(Scaling):
             numbers = ops.take(inputs, self.number_columns, axis=1) if self.categories else inputs
             trusted = ops.logical_and(numbers >= self.lowest, numbers <= self.highest)  # not NaN
             numbers = ops.where(trusted, numbers, self.median.value)
+            if self.log:
+                numbers = take_logarithms(numbers, self.log_origin, self.log_unit)
             if self.value_range is None:
                 units = (numbers - self.median) * ops.divide_no_nan(1.0, self.tail_unit)
                 compressed = ops.sign(units) * ops.log1p(ops.abs(units))
@@ -142,7 +178,10 @@ class TableScaling(Scaling):
             # Capped so that a wild reconstruction stays finite.
             units = ops.sign(numbers) * (ops.exp(ops.minimum(ops.abs(numbers), 40.0)) - 1)
             restored = self.median + units * self.tail_unit
-            parts.append(ops.where(self.tail_unit > 0, restored, numbers))
+            numbers = ops.where(self.tail_unit > 0, restored, numbers)
+            if self.log:
+                numbers = undo_logarithms(numbers, self.log_origin, self.log_unit)
+            parts.append(numbers)
         if not self.categories:
             return parts[0]
         for count in filter(None, self.categories):
@@ -157,4 +196,5 @@ class TableScaling(Scaling):
         return (input_shape[0], width)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "categories": self.categories}
+        config = {"categories": self.categories, "log": self.log, "only_skewed": self.only_skewed}
+        return {**super().get_config(), **config}

@@ -8,13 +8,9 @@ import keras
 from keras import ops
 
 from aezoo import layers
-from aezoo.arguments import check_choice, check_count, check_number, check_sizes
-from aezoo.layers import (
-    KLSparsity,
-    NoScaling,
-    Scaling,
-    TableScaling,
-)
+from aezoo.arguments import check_choice, check_count, check_layers, check_number, check_sizes
+from aezoo.fitting.survey import Survey
+from aezoo.layers import KLSparsity, Scaling
 from aezoo.models import defaults
 from aezoo.models.decoding_model import DecodingModel
 from aezoo.models.networks import (
@@ -22,8 +18,10 @@ from aezoo.models.networks import (
     final_activation,
     fit_decoder,
     fit_encoder,
+    scaling_for,
 )
 from aezoo.models.patches import Patches
+from aezoo.models.preparing import Log, ScalingAlone, checked_preparation, prepared_scaling
 from aezoo.models.stored_model import FORMAT_1_CHOICES
 
 _RANGES = {
@@ -53,6 +51,10 @@ class Autoencoder(DecodingModel):
         output_activation: Also sets the range that inputs are scaled to: [0, 1] for sigmoid and
             ReLU, [−1, 1] for tanh. With none, images span [0, 1] and all else is standardized.
         rescale: Whether to scale the inputs at all.
+        log: The columns of a table to read as logarithms, by name or by index, or "auto" for
+            those whose skew a logarithm mends.
+        pca: The number of a table's principal components that the network reads, or the share of
+            the variance that they must keep, such as 0.95.
         tied: Whether the decoder uses the encoder's kernels, transposed.
         weight_decay: Adds `weight_decay / 2 · Σ w²` over all kernels to the loss.
         noise: A layer, or a list of layers, that corrupts the scaled input in training. By
@@ -86,6 +88,8 @@ class Autoencoder(DecodingModel):
         code_activation: Any = "auto",
         output_activation: Any = None,
         rescale: bool = True,
+        log: Log = None,
+        pca: int | float | None = None,
         tied: bool = False,
         weight_decay: float = 0.0,
         noise: Any = "auto",
@@ -100,11 +104,7 @@ class Autoencoder(DecodingModel):
                 "`tied` applies to the networks that aezoo builds. Tie your own with "
                 "`aezoo.layers.TiedDense` or `aezoo.layers.TiedConvTranspose`."
             )
-        noises = [] if noise in (None, "auto") else keras.tree.flatten(noise)
-        if not all(isinstance(layer, keras.Layer) for layer in noises):
-            raise ValueError(
-                f"`noise` must be a layer, a list of layers or None. Received: {noise=}"
-            )
+        noises = [] if noise == "auto" else check_layers("noise", noise)
         if not isinstance(sparsity, KLSparsity | None):
             raise ValueError(f"`sparsity` must be a `KLSparsity` or None. Received: {sparsity=}")
         if code_activation == "auto":
@@ -139,11 +139,20 @@ class Autoencoder(DecodingModel):
         )
         self.patches = patches
         self.rescale = check_choice("rescale", rescale, (True, False))
+        asked = checked_preparation(log, pca)
+        if asked and not rescale:
+            raise ValueError(
+                f"`{next(iter(asked))}` is part of the scaling, which `rescale=False` turns off. "
+                "Leave out one of them."
+            )
+        self.log, self.pca = asked.get("log"), asked.get("pca")
         self.tied = check_choice("tied", tied, (True, False))
         self.weight_decay = check_number("weight_decay", weight_decay)
         self.sparsity = sparsity
         # Kept out of Keras's tracking until `build_parts` puts them in their places.
-        self._given = SimpleNamespace(noise=noise, noises=noises, encoder=encoder, decoder=decoder)
+        self._given = SimpleNamespace(
+            noise=noise, noises=noises, encoder=encoder, decoder=decoder, scaling=None
+        )
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         super().compile(*args, **kwargs)
@@ -164,15 +173,23 @@ class Autoencoder(DecodingModel):
             self.weight_decay
         )
 
+    def learn_statistics(self, survey: Survey) -> None:
+        if self.pca and not self.built:
+            self._given.scaling = self.make_scaling()
+            ScalingAlone(self, self._given.scaling).learn_statistics(survey)
+        super().learn_statistics(survey)
+
     def build_parts(self) -> None:
         given = self._given
-        scaling = self.make_scaling()
+        scaling, given.scaling = given.scaling or self.make_scaling(), None
         shape = scaling.compute_output_shape((None, *self.feature_shape))[1:]
         layout = self._layout
         if layout.chosen == FORMAT_1_CHOICES:
             layout.chosen = defaults.for_reconstruction(self, shape)
         layout.chosen = layout.chosen or self.choose(shape)
-        sizes = {name: value for name, value in layout.chosen.items() if name != "noise"}
+        if self.pca:
+            layout.chosen = {**layout.chosen, "components": shape[0]}
+        sizes = {k: v for k, v in layout.chosen.items() if k not in ("noise", "components")}
         blueprint = Blueprint(
             str(self.kind), shape, **sizes, activation=self.activation, seed=self.random_seed
         )
@@ -213,17 +230,11 @@ class Autoencoder(DecodingModel):
         return self.patches.networks(shape, *activations, self.random_seed)
 
     def make_scaling(self) -> Scaling:
-        if not self.rescale:
-            if self.schema and any(column.categories for column in self.schema.columns):
-                raise ValueError("A table with categories can't be read with `rescale=False`.")
-            return NoScaling(per_channel=self.kind == "table")
         value_range = _RANGES.get(getattr(self.output_activation, "__name__", ""))
-        if self.kind == "table":
-            columns = self.schema.columns if self.schema else ()
-            return TableScaling(value_range, [len(column.categories) for column in columns])
-        if self.kind == "image":
-            return Scaling(value_range or (0.0, 1.0), per_channel=len(self.feature_shape) == 3)
-        return Scaling(value_range, per_channel=len(self.feature_shape) == 2)
+        if self.log or self.pca:
+            components = (self._layout.chosen or {}).get("components")
+            return prepared_scaling(self, value_range, components)
+        return scaling_for(self, value_range, self.rescale)
 
     def choose(self, shape: tuple[int, ...]) -> dict[str, Any]:
         """What the arguments that are "auto" stand for, for scaled rows of `shape`."""
@@ -299,6 +310,8 @@ class Autoencoder(DecodingModel):
             "code_activation": keras.activations.serialize(self.code_activation),
             "output_activation": keras.activations.serialize(self.output_activation),
             "rescale": self.rescale,
+            "log": list(self.log) if isinstance(self.log, tuple) else self.log,
+            "pca": self.pca,
             "tied": self.tied,
             "weight_decay": self.weight_decay,
             "noise": serialize(given.noise),

@@ -11,7 +11,7 @@ from aezoo.models.encoding_model import EncodingModel
 
 class Novelty(NamedTuple):
     """For each row: its mean squared reconstruction error in scaled units, and whether any of its
-    values lies outside the training range."""
+    values lies outside the training range. What `pca` leaves out of a row counts as error."""
 
     score: Any
     outside_range: Any
@@ -25,7 +25,8 @@ class DecodingModel(EncodingModel):
         clean = self.scaling(features)
         rebuilt = self.decoder_network(self.encoder_network(clean, training=False), training=False)
         errors = ops.square(ops.cast(rebuilt, "float32") - clean)
-        return ops.mean(errors, axis=tuple(range(1, len(errors.shape))))
+        mean = ops.mean(errors, axis=tuple(range(1, len(errors.shape))))
+        return mean + self.scaling.discarded(features)
 
     def outside_range_of(self, features: Any) -> Any:
         """`novelty(...).outside_range` on a float32 tensor."""

@@ -41,8 +41,8 @@ class RBM(Autoencoder):
         visible: "binary" scales inputs to [0, 1] and reads them as probabilities. "gaussian"
             standardizes them and gives them unit variance.
         gibbs_steps: The k of CD-k.
-        **kwargs: `weight_decay`, `sparsity`, `rescale`, `input_kind` and `seed`, as in
-            `Autoencoder`.
+        **kwargs: `weight_decay`, `sparsity`, `rescale`, `log`, `pca`, `input_kind` and `seed`, as
+            in `Autoencoder`.
 
     >>> bars = np.repeat(np.eye(4), 4, axis=1)[np.arange(256) % 4]
     >>> model = RBM(8, seed=0)
@@ -73,9 +73,10 @@ class RBM(Autoencoder):
         self.gibbs_steps = check_count("gibbs_steps", gibbs_steps)
 
     def make_scaling(self) -> Scaling:
+        scaling = super().make_scaling()
         if self.rescale and self.kind == "image" and self.visible == "gaussian":
-            return Scaling(per_channel=len(self.feature_shape) == 3)
-        return super().make_scaling()
+            return Scaling(per_channel=scaling.per_channel)
+        return scaling
 
     def build_parts(self) -> None:
         super().build_parts()
