@@ -7,7 +7,7 @@ from typing import Any, Self
 import keras
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
 
 from aezoo.arguments import check_choice, check_count
@@ -16,16 +16,25 @@ from aezoo.fitting.sources import Rows
 from aezoo.inputs import resolve_kind
 from aezoo.labels import UNLABELED, to_indices
 from aezoo.models import DiscriminantAutoencoder
+from aezoo.models.preparing import Log, check_table
 from aezoo.presets import load_preset
 from aezoo.presets.building import build_model, compile_arguments
-from aezoo.tables import Schema, from_features
+from aezoo.tables import Schema, from_features, infer_schema
 from aezoo.tables.disk_frame import DiskFrame, Frame
-from aezoo.training.data import find_groups
+from aezoo.training.holding_out import columns_holding, pair_in, rows_in, validation_mask
+from aezoo.training.outliers import find_outliers
 from aezoo.training.plan import EFFORTS, Plan, make_plan
-from aezoo.training.recipe import last_stage, lead_up, planned, refreshing, warm_up
+from aezoo.training.recipe import (
+    last_stage,
+    lead_up,
+    planned,
+    preparation_of,
+    refreshing,
+    warm_up,
+    with_preparation,
+)
 from aezoo.training.refresh_targets import RefreshTargets
 from aezoo.training.search import has_choices, search, validation_hits
-from aezoo.training.splits import holdout
 
 _MOST_SCORED = 5000
 _CONTINUATION_RATE = 0.3
@@ -44,6 +53,12 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         epochs: By default from the number of rows.
         batch_size: By default from the number of rows.
         input_kind: "table", "image" or "sequence". By default it follows from the shape.
+        log: The columns of a table to read as logarithms, by name or by index, or "auto" for
+            those whose skew a logarithm mends.
+        pca: The number of a table's principal components that the network reads, or the share of
+            the variance that they must keep.
+        remove_outliers: Whether `fit` leaves out the rows that lie far from the others of their
+            class. `transform` encodes every row.
         preset: Settings to follow instead: a name that `aezoo presets` lists, a JSON file, a run
             folder or a dictionary. `epochs` and `batch_size` overrule those of its last stage.
         effort: "fast" trains a quarter of the epochs. "best" first tries 16 settings on
@@ -59,6 +74,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         plan_: The epochs, the batch size and the learning rate that were used.
         refreshes_: The numbers of epochs after which the targets were refreshed.
         settings_: The preset, with what the search chose. `trials_` holds what it tried.
+        outliers_: The positions in `X` of the rows that `fit` did not learn from.
         history_: Each logged quantity by epoch, without the continuation.
 
     >>> from sklearn.datasets import load_wine
@@ -74,6 +90,9 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         epochs: int | None = None,
         batch_size: int | None = None,
         input_kind: str = "auto",
+        log: Log = None,
+        pca: int | float | None = None,
+        remove_outliers: bool = False,
         preset: Any = None,
         effort: str = "standard",
         validation_fraction: float = 0.0,
@@ -84,6 +103,9 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         self.epochs = epochs
         self.batch_size = batch_size
         self.input_kind = input_kind
+        self.log = log
+        self.pca = pca
+        self.remove_outliers = remove_outliers
         self.preset = preset
         self.effort = effort
         self.validation_fraction = validation_fraction
@@ -112,29 +134,47 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
 
         Args:
             groups: Rows of one group stay on one side of the validation split. By default, a
-                data frame's repeating identifier.
+                data frame's repeating identifier. A frame's column that holds these very values
+                is no feature.
             validation_data: `(X, y)` for the validation curves, instead of a split.
             schema: How to read a data frame's columns, if not as `infer_schema` does.
             start: A model to train, instead of a new one. A trained one is treated gently.
             callbacks: Keras callbacks. `stage_callbacks` are for a preset's earlier stages.
         """
         rows = Rows.of(self._checked(X, reset=True), y, None, "labels")
-        settings = load_preset(self.preset)
+        settings = with_preparation(load_preset(self.preset), self.log, self.pca)
+        preparation = preparation_of(settings, start)
         seed = self._seed()
         check_choice("effort", self.effort, EFFORTS)
-        training = rows
-        if self.validation_fraction and validation_data is None:
-            training, validation_data = _held_out(rows, self.validation_fraction, groups, seed)
-
+        check_choice("remove_outliers", self.remove_outliers, (True, False))
         kind = resolve_kind(self.input_kind, rows.x.shape[1:], getattr(rows.x, "dtype", None))
+        check_table(kind, preparation)
+
+        held = np.zeros(len(rows), bool)
+        if self.validation_fraction and validation_data is None:
+            held = validation_mask(rows, self.validation_fraction, groups, seed)
+            validation_data = pair_in(rows, held)
+        if start is not None:
+            schema = start.schema
+        if schema is None and isinstance(rows.x, Frame):
+            grouping = columns_holding(groups, rows.x)
+            if grouping or self.remove_outliers:
+                schema = infer_schema(*pair_in(rows, ~held), drop=grouping)
+        self._log = preparation.get("log")
+        outliers = self._outliers(rows, ~held, kind, schema, seed)
+        self.outliers_ = np.flatnonzero(outliers)
+        training = rows_in(rows, ~held & ~outliers)
+
         plan = make_plan(len(training), math.prod(rows.x.shape[1:]), kind)
         self.trials_: list[dict[str, Any]] = []
         if self.effort == "best" and start is None and y is not None and has_choices(settings):
             parts = (training, validation_data)
             if validation_data is None:
-                parts = _held_out(rows, min(0.25, _MOST_SCORED / len(rows)), groups, seed)
+                scored = validation_mask(rows, min(0.25, _MOST_SCORED / len(rows)), groups, seed)
+                parts = (rows_in(rows, ~scored & ~outliers), pair_in(rows, scored))
             if parts[1] is not None:
-                hits = partial(validation_hits, self, *parts, schema, seed, stage_callbacks)
+                trial = clone(self).set_params(remove_outliers=False)
+                hits = partial(validation_hits, trial, *parts, schema, seed, stage_callbacks)
                 found = search(settings, kind, rows.x.shape[1:], plan.learning_rate, hits, seed)
                 settings, self.trials_ = found
         self.settings_ = settings
@@ -167,13 +207,35 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
             validation_batch_size=512,
         ).history
         self.model_ = model
-        return self if training is rows else self.continue_fit(X, y)
+        if held.any():
+            self._train_on(*pair_in(rows, ~outliers), callbacks=())
+        return self
 
     def continue_fit(self, X: Any, y: Any = None, callbacks: Any = ()) -> Self:
-        """Trains on briefly and gently, to take in rows that were held out. Pass all the rows."""
+        """Trains on briefly and gently, to take in rows that were held out. Pass all the rows.
+
+        With `remove_outliers`, they are sought anew among these rows.
+        """
         check_is_fitted(self)
+        model = self.model_
+        rows = Rows.of(model.features(self._checked(X, reset=False)), y, None, "labels")
+        every = np.ones(len(rows), bool)
+        outliers = self._outliers(rows, every, model.kind, model.schema, model.random_seed)
+        self.outliers_ = np.flatnonzero(outliers)
+        self._train_on(*pair_in(rows, ~outliers), callbacks)
+        return self
+
+    def _outliers(
+        self, rows: Rows, training: np.ndarray, kind: str, schema: Schema | None, seed: int
+    ) -> np.ndarray:
+        if not self.remove_outliers:
+            return np.zeros(len(rows), bool)
+        reading = {"kind": kind, "schema": schema, "log": self._log, "seed": seed}
+        return find_outliers(rows.x, rows.labels, np.flatnonzero(training), **reading)
+
+    def _train_on(self, x: Any, y: Any, callbacks: Any) -> None:
         self.model_.optimizer.learning_rate = _CONTINUATION_RATE * self.plan_.learning_rate
-        features = self.model_.features(self._checked(X, reset=False))
+        features = self.model_.features(x)
         callbacks = [_CoverRange(), *callbacks]
         # The raw labels would undo what the refreshes inferred.
         if "doubt" in self.history_ and y is not None:
@@ -188,7 +250,6 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
             self.verbose,
             callbacks,
         )
-        return self
 
     def transform(self, X: Any) -> np.ndarray:
         """The `(n, code_dim)` float32 codes."""
@@ -269,15 +330,3 @@ class _CoverRange(keras.callbacks.Callback):
 
     def on_train_begin(self, logs: Any = None) -> None:
         self.model.scaling.cover(self.model.survey.extremes)
-
-
-def _held_out(rows: Rows, share: float, groups: Any, seed: int) -> tuple[Rows, Any]:
-    """The rows to train on, and `(x, labels)` of the others, or `None` if none can be spared."""
-    if groups is None and isinstance(rows.x, pd.DataFrame):
-        groups = find_groups(rows.x, labels=rows.labels)[0]
-    strata = np.zeros(len(rows), int) if rows.labels is None else rows.labels
-    held = holdout(strata, share, groups, seed)
-    if not held.any():
-        return rows, None
-    training, part = (rows.take(np.flatnonzero(mask)) for mask in (~held, held))
-    return training, (part.x, part.labels)

@@ -7,6 +7,7 @@ import numpy as np
 
 from aezoo.layers import TableScaling
 from aezoo.tables.names import listed
+from aezoo.training.preparation_record import column_names
 
 
 def findings(model: Any, history: Mapping[str, list[float]]) -> Iterator[str]:
@@ -17,8 +18,7 @@ def findings(model: Any, history: Mapping[str, list[float]]) -> Iterator[str]:
     if not isinstance(model.scaling, TableScaling):
         return
     hit = model.scaling.number_columns[np.isfinite(model.scaling.bounds).any(axis=0)]
-    names = [model.schema.columns[at].name if model.schema else f"x[:, {at}]" for at in hit]
-    if names:
+    if names := column_names(model, hit):
         yield (
             f"The extreme values of {listed(names)} have nothing to do with the rest of their rows "
             "or with the class, so they are read as missing."

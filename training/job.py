@@ -18,6 +18,7 @@ from aezoo.training.data.dataset import SEARCHED_ROWS
 from aezoo.training.feature_extractor import FeatureExtractor
 from aezoo.training.findings import findings
 from aezoo.training.preparation import Parts
+from aezoo.training.preparation_record import describe_model
 from aezoo.training.run_folder import Run
 
 
@@ -76,16 +77,17 @@ class Job:
             raise
         self.seconds += time.perf_counter() - began
         self.extractor.history_ = history  # with the epochs from before an interruption
-        for line in findings(self.extractor.model_, history):
+        model = self.extractor.model_
+        for line in (*describe_model(model), *findings(model, history)):
             self.parts.notes.append(line)
             self.tell(line)
 
     def take_in_held_out_rows(self) -> None:
-        whole = self.parts.whole
-        if len(self.parts.training) < len(whole):
+        usable = self.parts.usable
+        if len(self.parts.training) < len(usable):
             self.tell("Learning from the held-out rows too.")
             began = time.perf_counter()
-            self.extractor.continue_fit(whole.x, whole.y, self.watchers)
+            self.extractor.continue_fit(usable.x, usable.y, self.watchers)
             self.seconds += time.perf_counter() - began
 
     def _attempts(self, checkpoint: Checkpoint, callbacks: Sequence[Any]) -> Checkpoint:
@@ -121,6 +123,7 @@ class Job:
                 digest.update(repr(distinct.tolist()).encode())
         return {
             **self.extractor.get_params(),
+            "remove_outliers": self.parts.outliers is not None,  # `prepare` has done it
             "aezoo": __version__,
             "data": self.fingerprint,
             "labels and split": digest.hexdigest(),

@@ -6,6 +6,7 @@ from typing import Any
 
 from aezoo.arguments import check_choice, check_count
 from aezoo.files import PathLike, clear_the_way, new_file
+from aezoo.models.preparing import Log, checked_preparation
 from aezoo.presets import load_preset
 from aezoo.training import results, retraining
 from aezoo.training.cluster import Cluster
@@ -14,6 +15,7 @@ from aezoo.training.feature_extractor import FeatureExtractor
 from aezoo.training.job import Job
 from aezoo.training.plan import EFFORTS
 from aezoo.training.preparation import prepare
+from aezoo.training.recipe import preparation_of, with_preparation
 from aezoo.training.run_folder import Run, load_run
 from aezoo.training.understanding import understand
 
@@ -30,6 +32,9 @@ def train(
     group: str | int | None = None,
     no_group: bool = False,
     input_kind: str = "auto",
+    log: Log = None,
+    pca: int | float | None = None,
+    remove_outliers: bool = False,
     preset: Any = None,
     effort: str = "standard",
     epochs: int | None = None,
@@ -49,7 +54,10 @@ def train(
         drop: Columns to leave out; `keep` names columns not to.
         group: The column whose rows must stay on one side of each split. By default a repeating
             identifier, unless `no_group`.
-        from_run: An earlier run to go on from, keeping its scaling and the space of its codes.
+        remove_outliers: Whether to leave out of training the rows that lie far from the others of
+            their class. The validation and test rows are all measured.
+        from_run: An earlier run to go on from, keeping its scaling, with any `log` and `pca`, and
+            the space of its codes.
         resume: Go on from the checkpoint of an interrupted call with the same arguments.
         callbacks: Keras callbacks for the main `fit`.
         progress: A Keras callback for a preset's earlier stages and the continuation as well.
@@ -73,10 +81,13 @@ def train(
         needed = [column.name for column in previous.schema.columns] if previous.schema else []
     elif input_kind == "auto":
         input_kind = settings.get("model", {}).get("input_kind", "auto")
+    check_choice("remove_outliers", remove_outliers, (True, False))
+    preparation = preparation_of(with_preparation(settings, log, pca), previous)
     extractor = FeatureExtractor(
         code_dim if code_dim is None else check_count("code_dim", code_dim),
         epochs=epochs if epochs is None else check_count("epochs", epochs),
         input_kind=input_kind,
+        **checked_preparation(log, pca) if previous is None else {},
         preset=settings,
         effort=check_choice("effort", effort, EFFORTS),
         random_state=seed,
@@ -85,9 +96,14 @@ def train(
     read = read_data if earlier is None else earlier.read
     data = read(data, label=label, labels=labels, lazily=True)
     whole = understand(data, group=group, no_group=no_group, keep=needed)
-    parts = prepare(whole, seed, input_kind, drop, keep, previous)
-    if previous is not None:
+    parts = prepare(whole, seed, input_kind, drop, keep, previous, preparation, remove_outliers)
+    if earlier is not None:
         parts.notes.append(retraining.what_is_kept(previous))
+        if earlier.metrics.get("outliers") and not remove_outliers:
+            parts.notes.append(
+                "The earlier run removed outliers, but this one learns from every row. Pass "
+                "--remove-outliers to remove them again."
+            )
     for line in parts.notes:
         tell(line)
     own = fingerprint(data)

@@ -1,6 +1,6 @@
-"""What the main job settles and checks before it trains: the three parts, and the columns."""
+"""What the main job settles and checks before it trains: the parts, the columns, the outliers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +8,13 @@ import numpy as np
 
 from aezoo.fitting.disk import Array, chunks
 from aezoo.inputs import as_features, check_shape, check_values, resolve_kind
+from aezoo.models.preparing import check_table
 from aezoo.tables import Schema, describe, infer_schema, to_features
 from aezoo.tables.disk_frame import Frame
 from aezoo.training.data import Data
 from aezoo.training.data.copies import also_in
+from aezoo.training.outliers import find_outliers
+from aezoo.training.preparation_record import describe_outliers, outlier_record
 from aezoo.training.splits import split
 
 _HELD_OUT_SHARE = 0.15
@@ -24,23 +27,39 @@ class Parts:
     """A checked data set. `test` is `whole.test` if there is one, else rows of `whole`.
 
     Attributes:
+        usable: The rows of `whole` that may be learned from, which outliers may not. They stay in
+            `validation` and `test`.
+        outliers: Their counts, if they were sought.
         notes: What was understood.
         caveat: What a reader of figures on `test` must know, if anything.
     """
 
     whole: Data
+    usable: Data
     training: Data
     validation: Data
     test: Data
     schema: Schema | None
     notes: list[str]
     caveat: str
+    outliers: dict[str, int] | None
 
 
 def prepare(
-    whole: Data, seed: int, input_kind: str, drop: Sequence[str], keep: Sequence[str], previous: Any
+    whole: Data,
+    seed: int,
+    input_kind: str,
+    drop: Sequence[str],
+    keep: Sequence[str],
+    previous: Any,
+    preparation: Mapping[str, Any] | None = None,
+    remove_outliers: bool = False,
 ) -> Parts:
-    """The columns are those of the `previous` model, or else come from the training rows."""
+    """The columns are those of the `previous` model, or else come from the training rows.
+
+    Args:
+        preparation: The model's `log` and `pca`, if it is to have any.
+    """
     shares = [
         min(_HELD_OUT_SHARE, most / len(whole)) for most in (_MOST_VALIDATION_ROWS, _MOST_TEST_ROWS)
     ]
@@ -54,6 +73,8 @@ def prepare(
     elif drop or keep:
         raise ValueError(f"{whole.source} has no named columns to drop or keep.")
     features, kind = _checked(whole, schema, input_kind)
+    check_table(kind, preparation or {})
+    log = (preparation or {}).get("log")
     notes = [*whole.notes, *(describe(schema) if schema else [_read_as(kind, features[0])])]
     if whole.on_disk:
         notes.append("The data is large, so it stays on disk and is read anew in each epoch.")
@@ -69,7 +90,16 @@ def prepare(
     notes.append(
         f"{len(training):,} rows are for training, {len(validation):,} for validation and {last}."
     )
-    return Parts(whole, training, validation, test, schema, notes, caveat)
+    usable, record = whole, None
+    if remove_outliers:
+        outliers = find_outliers(
+            features[0], whole.y, rows.train, kind=kind, schema=schema, log=log, seed=seed
+        )
+        record = outlier_record(outliers, rows.train)
+        notes += describe_outliers(record)
+        if outliers.any():
+            usable, training = whole.take(~outliers), training.take(~outliers[rows.train])
+    return Parts(whole, usable, training, validation, test, schema, notes, caveat, record)
 
 
 def _checked(whole: Data, schema: Schema | None, input_kind: str) -> tuple[list[Array], str]:

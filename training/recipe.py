@@ -12,7 +12,8 @@ from aezoo.fitting.disk import check_room
 from aezoo.fitting.sources import Rows
 from aezoo.labels import UNLABELED, find_classes, to_indices
 from aezoo.models import Classifier
-from aezoo.presets.building import build_classifier, compile_arguments, make_checked
+from aezoo.models.preparing import checked_preparation
+from aezoo.presets.building import build_classifier, build_object, compile_arguments, make_checked
 from aezoo.training import pretraining
 from aezoo.training.plan import Plan, make_plan
 from aezoo.training.refresh_targets import RefreshTargets
@@ -61,6 +62,28 @@ def _refresh(settings: Mapping[str, Any], plan: Plan) -> dict[str, Any]:
     return {k: scale(v) if k in _TIMING else v for k, v in settings["refresh"].items()}
 
 
+def with_preparation(settings: Mapping[str, Any], log: Any, pca: Any) -> dict[str, Any]:
+    """The settings, with `log` and `pca` as their model's arguments if they are given."""
+    asked = checked_preparation(log, pca)
+    return {**settings, "model": {**settings.get("model", {}), **asked}} if asked else {**settings}
+
+
+def preparation_of(settings: Mapping[str, Any], start: Any) -> dict[str, Any]:
+    """The `log` and `pca` in force. A model to `start` from has its own, which can't change."""
+    arguments = build_object({k: settings.get("model", {}).get(k) for k in ("log", "pca")})
+    asked = checked_preparation(**arguments)
+    if start is None:
+        return asked
+    own = checked_preparation(getattr(start, "log", None), getattr(start, "pca", None))
+    for name, value in asked.items():
+        if own.get(name) != value:
+            raise ValueError(
+                f"Training on from a model keeps its scaling, which has {name}={own.get(name)!r}. "
+                f"Received: {name}={value!r}. Leave that out, or train a new model."
+            )
+    return own
+
+
 def as_followed(settings: Mapping[str, Any], model: Any, plan: Plan) -> dict[str, Any]:
     """The settings that train such a model again, with what the caller overruled."""
     arguments = {**settings.get("model", {}), "input_kind": model.input_kind}
@@ -86,6 +109,8 @@ def lead_up(
     classifies = "classifier" in settings
     if classifies and y is None:
         raise ValueError("The preset ends in a classifier, which needs labels.")
+    if classifies and model.pca:  # a classifier's copy can be sized only once it is learned
+        model.adapt(x, y)
     options = dict(settings.get("pretraining", {}))
     fine_tune = options.pop("fine_tune", True)
     if "pretraining" in settings:

@@ -9,6 +9,7 @@ from aezoo.training.evaluation import score
 from aezoo.training.evaluation.scoring import QUICK
 from aezoo.training.job import Job
 from aezoo.training.preparation import Parts
+from aezoo.training.preparation_record import model_record
 from aezoo.training.recipe import as_followed
 from aezoo.training.report import write_report
 from aezoo.training.run_folder import write_run
@@ -55,6 +56,8 @@ def write(job: Job, folder: Path, metrics: dict[str, Any], preset: Any) -> dict[
         )
     job.tell("Exporting, and checking the exports.")
     metrics |= {"training_seconds": job.seconds, "history": extractor.history_}
+    if parts.outliers is not None:
+        metrics["outliers"] = parts.outliers
     if extractor.trials_:
         metrics["trials"] = extractor.trials_
     manifest = {
@@ -67,6 +70,7 @@ def write(job: Job, folder: Path, metrics: dict[str, Any], preset: Any) -> dict[
             "model": model.get_config(),
             "recipe": as_followed(inherited | extractor.settings_, model, extractor.plan_),
         },
+        "preparation": {**model_record(model), "outliers": parts.outliers},
         "seed": extractor.random_state,
         "data": {
             "name": Path(parts.whole.source).name,
@@ -80,7 +84,7 @@ def write(job: Job, folder: Path, metrics: dict[str, Any], preset: Any) -> dict[
 
 def _reference(parts: Parts) -> Data:
     """The rows that the model has learned from when it is measured."""
-    return parts.training if parts.whole.test is None else parts.whole
+    return parts.training if parts.whole.test is None else parts.usable
 
 
 def _earlier_fingerprints(job: Job) -> list[str]:
@@ -107,4 +111,6 @@ def _figures_of(parts: Parts, retrained: bool, learned: bool) -> str:
         "If the data includes rows that the earlier run learned from, the figures are too good: "
         "evaluate on new rows. "
     )
+    if parts.outliers and parts.outliers["held_out"]:
+        line = f"{line[:-1]}, but for their outliers."
     return warning * retrained + line + sampled

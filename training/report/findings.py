@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from aezoo.layers import PCAScaling
 from aezoo.training.evaluation.neighbors import VOTERS, search, vote
 from aezoo.training.evaluation.outcomes import neighbor_outcomes
 from aezoo.training.evaluation.points import Points
@@ -75,12 +76,13 @@ def verdict(
     sample = reference, test.sample(min(searchable_rows(model), _BASELINE_ROWS))
     rows, ours = neighbor_outcomes(*sample)["knn"]
     _, raw = neighbor_outcomes(*(part.unencoded(model) for part in sample))["knn"]
+    inputs = "principal components" if isinstance(model.scaling, PCAScaling) else "raw features"
     standing = {
-        1: "beat the raw features",
-        0: "are level with the raw features, within the uncertainty",
-        -1: "are worse than the raw features",
+        1: f"beat the {inputs}",
+        0: f"are level with the {inputs}, within the uncertainty",
+        -1: f"are worse than the {inputs}",
     }[lead(ours, raw, None if groups is None else groups[rows])]
-    beside = f"against {value_text('knn', raw.mean())} with the raw features"
+    beside = f"against {value_text('knn', raw.mean())} with the {inputs}"
     if sampled or len(rows) < knn["rows"]:
         beside = f"and in a smaller trial for {value_text('knn', ours.mean())} {beside}"
     return f"The codes {standing}: {measured}, {beside}."
@@ -90,7 +92,9 @@ def unlabeled_verdict(model: Any, test: Points, scores: dict[str, Estimate]) -> 
     """One sentence where no class can be tested: the reconstruction error, beside the mean's."""
     if not len(test) or "reconstruction_error" not in scores:
         return "Nothing was measured: there were too few rows to hold any out."
-    error, variance = scores["reconstruction_error"], float(model.scaling.variance.numpy())
+    # The error includes what PCA leaves out of a row, so the variance must too.
+    variance = float(model.scaling.variance.numpy()) / model.scaling.kept_share
+    error = scores["reconstruction_error"]
     standing = "better" if error["high"] is not None and error["high"] < variance else "no better"
     return (
         f"No classes could be tested, so only reconstruction was measured, and it is {standing} "
