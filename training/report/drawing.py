@@ -10,6 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from aezoo.layers import PCAScaling
+
 WIDTH = 9.0
 FONT_SIZE = 9
 _LINE_LETTERS = 115
@@ -110,6 +112,8 @@ def show_tiles(axes: Axes, tiles: np.ndarray) -> None:
 
 def unit_names(model: Any) -> list[str]:
     """For a table, the name of each scaled value: numbers first, then each column's categories."""
+    if isinstance(model.scaling, PCAScaling):
+        return [f"component {index + 1}" for index in range(model.scaled_shape[0])]
     if model.schema is None:
         return [f"column {index + 1}" for index in range(model.scaled_shape[0])]
     columns = model.schema.columns
