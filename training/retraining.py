@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier
 
 from aezoo.labels import UNLABELED, find_classes, to_indices
 from aezoo.models.networks import copy_weights
 from aezoo.training.data.dataset import SEARCHED_ROWS, Data
+from aezoo.training.evaluation.neighbors import VOTERS, search, vote
 
 ANCHOR_WEIGHTS = (10.0, 100.0, 1000.0)
 """Tried in turn, until the validation rows show that old and new codes mix."""
@@ -77,16 +77,15 @@ def compatibility(previous: Any, model: Any, stored: Data, queries: Data) -> dic
     earlier = np.ones(len(queries), bool)
     if stored.y is None or queries.y is None:
         landmarks = codes[:: max(1, len(codes) // 10)]
-        cells = KNeighborsClassifier(1).fit(landmarks, np.arange(len(landmarks)))
-        known, truth = cells.predict(codes), cells.predict(old)
+        known, truth = (search(each, landmarks, 1).rows[:, 0] for each in (codes, old))
     else:
         classes = find_classes(stored.y)
         known, truth = (to_indices(d.y, classes, allow_new=True) for d in (stored, queries))
         if previous.classes_ is not None:
             earlier = to_indices(queries.y, previous.classes_, allow_new=True) != UNLABELED
     labeled = known != UNLABELED
-    search = KNeighborsClassifier(min(5, labeled.sum())).fit(codes[labeled], known[labeled])
-    before, after = ((search.predict(q) == truth).astype(float) for q in (old, new))
+    voters = (known[labeled][search(each, codes[labeled], VOTERS).rows] for each in (old, new))
+    before, after = ((vote(each) == truth).astype(float) for each in voters)
     drop = before - after
     return {
         "old_queries": float(before.mean()),

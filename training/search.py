@@ -1,11 +1,11 @@
 """The search for settings behind `effort="best"`. It sees validation rows only."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.neighbors import KNeighborsClassifier
 
 from aezoo.fitting.passes import DivergenceError
 from aezoo.fitting.sources import Rows
@@ -16,6 +16,19 @@ from aezoo.training.data.dataset import SEARCHED_ROWS, Data
 TRIALS = 16
 
 Settings = dict[str, Any]
+
+
+@contextmanager
+def quiet_optuna() -> Iterator[Any]:
+    """Yields the package, which logs only warnings until the block ends."""
+    import optuna  # here, so that only a search waits for it
+
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield optuna
+    finally:
+        optuna.logging.set_verbosity(verbosity)
 
 
 def has_choices(settings: Settings) -> bool:
@@ -40,11 +53,7 @@ def search(
         rate: The default learning rate.
         hits: Trains with some settings, and tells which validation rows its codes get right.
     """
-    import optuna  # here, so that the other efforts don't wait for it
-
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
+    with quiet_optuna() as optuna:
         sampler = optuna.samplers.TPESampler(n_startup_trials=TRIALS // 3, seed=seed % 2**32)
         study = optuna.create_study(direction="maximize", sampler=sampler)
         tried = [(settings, hits(settings))]
@@ -53,8 +62,6 @@ def search(
             candidate = _beneath(settings, _suggest(trial, kind, shape, rate), "class" in settings)
             tried.append((candidate, hits(candidate)))
             study.tell(trial, float(tried[-1][1].mean()))
-    finally:
-        optuna.logging.set_verbosity(verbosity)
     best, right = max(tried, key=lambda each: each[1].mean())
     gains = right.astype(float) - tried[0][1]
     clear = gains.mean() > gains.std() / np.sqrt(len(gains))
@@ -74,17 +81,30 @@ def validation_hits(
     """Which labeled validation rows 5-NN gets right, after a standard run with `settings`."""
     plain = {"effort": "standard", "validation_fraction": 0.0, "verbose": 0}
     trial = clone(extractor).set_params(preset=settings, random_state=seed, **plain)
-    classes = find_classes(training.labels)
-    voting = Data(training.x, training.labels).sample(SEARCHED_ROWS, seed)
-    known, truth = (to_indices(y, classes, True) for y in (voting.y, validation[1]))
-    stored, asked = known != UNLABELED, truth != UNLABELED
     try:
         trial.fit(training.x, training.labels, schema=schema, callbacks=callbacks)
     except DivergenceError:
-        return np.zeros(asked.sum(), bool)
-    codes, queries = (trial.model_.encode(x) for x in (voting.x, validation[0]))
-    voters = KNeighborsClassifier(min(5, stored.sum())).fit(codes[stored], known[stored])
-    return (voters.predict(queries) == truth)[asked]
+        return np.zeros(answerable(training, validation[1]).sum(), bool)
+    return code_hits(trial.model_, training, validation, seed)
+
+
+def answerable(training: Rows, labels: Any) -> np.ndarray:
+    """Which `labels` are of a class that the training rows have."""
+    return to_indices(labels, find_classes(training.labels), allow_new=True) != UNLABELED
+
+
+def code_hits(model: Any, training: Rows, validation: tuple[Any, Any], seed: int) -> np.ndarray:
+    """Which `answerable` validation rows 5-NN gets right, among the codes of the training rows."""
+    # Imported here, because that package imports the extractor, which imports this module.
+    from aezoo.training.evaluation import neighbors
+
+    classes = find_classes(training.labels)
+    voting = Data(training.x, training.labels).sample(SEARCHED_ROWS, seed)
+    known, truth = (to_indices(y, classes, True) for y in (voting.y, validation[1]))
+    stored = known != UNLABELED
+    codes, queries = (model.encode(x) for x in (voting.x, validation[0]))
+    nearest = neighbors.search(queries, codes[stored], neighbors.VOTERS).rows
+    return (neighbors.vote(known[stored][nearest]) == truth)[truth != UNLABELED]
 
 
 def _suggest(trial: Any, kind: str, shape: tuple[int, ...], rate: float) -> Settings:
