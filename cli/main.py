@@ -3,7 +3,7 @@
 import os
 import sys
 
-from aezoo_cli import compare, demo, encode, evaluate, export, presets, train
+from aezoo_cli import compare, demo, encode, evaluate, export, presets, train, tune
 from aezoo_cli.app import app, err
 
 for command in (
@@ -11,6 +11,7 @@ for command in (
     encode.encode,
     evaluate.evaluate,
     compare.compare,
+    tune.tune,
     export.export,
     presets.presets,
     demo.demo,
