@@ -208,7 +208,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         ).history
         self.model_ = model
         if held.any():
-            self._train_on(*pair_in(rows, ~outliers), callbacks=())
+            self._train_on(rows_in(rows, ~outliers), ())
         return self
 
     def continue_fit(self, X: Any, y: Any = None, callbacks: Any = ()) -> Self:
@@ -222,7 +222,7 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
         every = np.ones(len(rows), bool)
         outliers = self._outliers(rows, every, model.kind, model.schema, model.random_seed)
         self.outliers_ = np.flatnonzero(outliers)
-        self._train_on(*pair_in(rows, ~outliers), callbacks)
+        self._train_on(rows_in(rows, ~outliers), callbacks)
         return self
 
     def _outliers(
@@ -230,12 +230,12 @@ class FeatureExtractor(TransformerMixin, BaseEstimator):
     ) -> np.ndarray:
         if not self.remove_outliers:
             return np.zeros(len(rows), bool)
-        reading = {"kind": kind, "schema": schema, "log": self._log, "seed": seed}
+        reading: dict[str, Any] = {"kind": kind, "schema": schema, "log": self._log, "seed": seed}
         return find_outliers(rows.x, rows.labels, np.flatnonzero(training), **reading)
 
-    def _train_on(self, x: Any, y: Any, callbacks: Any) -> None:
+    def _train_on(self, rows: Rows, callbacks: Any) -> None:
         self.model_.optimizer.learning_rate = _CONTINUATION_RATE * self.plan_.learning_rate
-        features = self.model_.features(x)
+        features, y = self.model_.features(rows.x), rows.labels
         callbacks = [_CoverRange(), *callbacks]
         # The raw labels would undo what the refreshes inferred.
         if "doubt" in self.history_ and y is not None:
