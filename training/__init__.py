@@ -21,8 +21,16 @@ if TYPE_CHECKING:
         pretrain_greedy,
     )
     from aezoo.training.refresh_targets import RefreshTargets
+    from aezoo.training.restarts import best_of_restarts
     from aezoo.training.run_folder import Run, load_run
+    from aezoo.training.second_order import (
+        fit_bayesian_regularization,
+        fit_levenberg_marquardt,
+        fit_scaled_conjugate_gradient,
+    )
+    from aezoo.training.sizing import grow, keep_zeros, prune, resize, search_sizes, tune
     from aezoo.training.splits import split, split_in_time
+    from aezoo.training.stopping import StopWhen
 
 _MODULES = {
     "data": ("Data", "read_data"),
@@ -39,8 +47,16 @@ _MODULES = {
         "pretrain_greedy",
     ),
     "refresh_targets": ("RefreshTargets",),
+    "restarts": ("best_of_restarts",),
     "run_folder": ("Run", "load_run"),
+    "second_order": (
+        "fit_bayesian_regularization",
+        "fit_levenberg_marquardt",
+        "fit_scaled_conjugate_gradient",
+    ),
+    "sizing": ("grow", "keep_zeros", "prune", "resize", "search_sizes", "tune"),
     "splits": ("split", "split_in_time"),
+    "stopping": ("StopWhen",),
 }
 
 __all__ = [
@@ -48,10 +64,17 @@ __all__ = [
     "FeatureExtractor",
     "RefreshTargets",
     "Run",
+    "StopWhen",
+    "best_of_restarts",
     "check_coverage",
     "code_table",
     "compare",
     "evaluate",
+    "fit_bayesian_regularization",
+    "fit_levenberg_marquardt",
+    "fit_scaled_conjugate_gradient",
+    "grow",
+    "keep_zeros",
     "learning_curve",
     "load_run",
     "nearest_rows",
@@ -60,10 +83,14 @@ __all__ = [
     "pretrain_deepening",
     "pretrain_forward",
     "pretrain_greedy",
+    "prune",
     "read_data",
+    "resize",
+    "search_sizes",
     "split",
     "split_in_time",
     "train",
+    "tune",
     "write_codes",
 ]
 

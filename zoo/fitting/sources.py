@@ -60,6 +60,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.x)
 
+    def as_arguments(self) -> tuple[Any, Any, Any]:
+        """The `x`, `y` and `sample_weight` that give these rows."""
+        return self.x, self.targets if self.labels is None else self.labels, self.weights
+
     def take(self, rows: np.ndarray) -> "Rows":
         """Of data on disk, a view that reads nothing yet."""
         return Rows(*(None if v is None else v.take(rows, axis=0) for v in vars(self).values()))
@@ -95,6 +99,9 @@ class Stream:
     def __iter__(self) -> Iterator[Rows]:
         for batch in self.raw():
             yield Rows.of(*_unpacked(batch), self.y_holds)
+
+    def as_arguments(self) -> tuple[Any, Any, Any]:
+        return self.dataset, None, None
 
     def raw(self) -> Iterator[Any]:
         if isinstance(self.dataset, keras.utils.PyDataset):

@@ -24,6 +24,7 @@ class Trainer(keras.Model):
     Attributes:
         targets: During `fit`, the shifted targets that `RefreshTargets` refreshes.
         survey: During `fit`, what is known of the training data.
+        split_seed: If set, it picks the rows of `validation_split`, and not the model's seed.
     """
 
     y_holds = "either"
@@ -40,6 +41,7 @@ class Trainer(keras.Model):
         super().__init__(**kwargs)
         self.targets: Targets | None = None
         self.survey: Survey | None = None
+        self.split_seed: int | None = None
         self.keep_metrics = False
         self._initial_epoch: int | None = None
 
@@ -105,7 +107,8 @@ class Trainer(keras.Model):
         indices = np.zeros(len(rows), int)
         if rows.labels is not None:
             indices = to_indices(rows.labels, find_classes(rows.labels))
-        return stratified_holdout(indices, share, self.random_seed)
+        seed = self.random_seed if self.split_seed is None else self.split_seed
+        return stratified_holdout(indices, share, seed)
 
     def own_runner(self, phase: str) -> Any:
         """What runs the batches of a phase, if Keras's step is not to."""
@@ -191,7 +194,7 @@ class Trainer(keras.Model):
                 if validation is not None and self._should_eval(epoch, validation_freq):
                     results = self._test(test, validation, callbacks)
                     logs |= {f"val_{name}": value for name, value in results.items()}
-                _end_epoch(callbacks, epoch, logs)
+                end_epoch(callbacks, epoch, logs)
                 if team.most(self.stop_training):
                     break
             if logs is not None:
@@ -335,7 +338,7 @@ def _is_slice(x: Any) -> bool:
     return isinstance(x, dict) and "share" in x
 
 
-def _end_epoch(callbacks: Any, epoch: int, logs: dict[str, float]) -> None:
+def end_epoch(callbacks: Any, epoch: int, logs: dict[str, float]) -> None:
     """Lets callbacks that add to the logs go first, so that loggers see what they add."""
     for callback in sorted(callbacks.callbacks, key=lambda c: not getattr(c, "adds_logs", False)):
         callback.on_epoch_end(epoch, logs)

@@ -53,6 +53,7 @@ class RBM(Autoencoder):
     """
 
     y_holds = "labels"
+    descends = False
 
     def __init__(
         self, code_dim: int = 32, *, visible: str = "binary", gibbs_steps: int = 1, **kwargs: Any

@@ -1,0 +1,128 @@
+"""A model's loss on all rows, as a function of one vector of its trainable weights."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from aezoo.fitting.trainer import Trainer
+from aezoo.training.second_order.examples import Batch, Examples, arrays_in, map_arrays
+
+_PIECE_VALUES = 2**21
+
+
+class Objective:
+    """The compiled loss with all its penalties, outside training: no noise, and no dropout.
+
+    A weight's constraint is applied to its part of the vector, so any vector keeps to it.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        self.variables = list(model.trainable_weights)
+        self.sizes = [math.prod(variable.shape) for variable in self.variables]
+        if not self.variables:
+            raise ValueError(f"'{model.name}' has no trainable weights.")
+        self.dtype = np.result_type(*(variable.dtype for variable in self.variables))
+        self._traces: dict[str, Any] = {}
+        self._pieces: dict[Examples, tuple[Batch, list[Any]]] = {}
+
+    def weights(self) -> np.ndarray:
+        parts = [variable.numpy().ravel() for variable in self.variables]
+        return np.concatenate(parts, dtype="float64")
+
+    def assign(self, vector: np.ndarray) -> None:
+        for variable, value in self._values(tf.constant(vector)):
+            variable.assign(value)
+
+    def _values(self, vector: Any) -> Iterator[tuple[Any, Any]]:
+        for variable, part in zip(self.variables, tf.split(vector, self.sizes), strict=True):
+            value = tf.cast(tf.reshape(part, variable.shape), variable.dtype)
+            yield variable, variable.constraint(value) if variable.constraint else value
+
+    def at(self, vector: Any) -> AbstractContextManager:
+        """A block within which the model computes with this tensor as its weights."""
+        return keras.StatelessScope(list(self._values(vector)), collect_losses=True)
+
+    def outputs(self, batch: Batch) -> Any:
+        options = {"training": False} if self.model._call_has_training_arg else {}
+        return self.model(batch[0], **options)
+
+    def compared(self, batch: Batch, outputs: Any) -> tuple[Any, Any]:
+        """The `y_true` and `y_pred` of the compiled loss."""
+        if isinstance(self.model, Trainer):
+            return self.model.compared(batch[0], outputs)
+        return batch[1], outputs
+
+    def pieces(self, examples: Examples) -> list[tuple[float, Batch]]:
+        """The rows as tensors of a bounded size, each with its share of the rows."""
+        batch = examples.batch()
+        if self._pieces.get(examples, [None])[0] is not batch:
+            arrays = arrays_in(batch)
+            rows = len(arrays[0])
+            step = max(1, min(8192, _PIECE_VALUES * rows // sum(each.size for each in arrays)))
+            self._pieces[examples] = (
+                batch,
+                [
+                    (len(part) / rows, map_arrays(lambda v, part=part: tf.constant(v[part]), batch))
+                    for part in np.array_split(np.arange(rows), math.ceil(rows / step))
+                ],
+            )
+        return self._pieces[examples][1]
+
+    def run(self, function: Callable, vector: np.ndarray, batch: Batch, *more: Any) -> list[Any]:
+        """`function(vector, batch, *more)`, traced once for batches of any size, as arrays."""
+        tensors = [tf.constant(vector.astype(self.dtype)), *arrays_in(batch), *more]
+        specs = [tf.TensorSpec(vector.shape, self.dtype)]
+        specs += [tf.TensorSpec((None, *each.shape[1:]), each.dtype) for each in tensors[1:]]
+        key = f"{function.__name__}{[(spec.dtype, spec.shape.rank) for spec in specs]}"
+        if key not in self._traces:
+
+            def flat(vector: Any, *rest: Any) -> Any:
+                left = iter(rest)
+                return function(vector, map_arrays(lambda _: next(left), batch), *left)
+
+            self._traces[key] = self._trace(flat, specs)
+        return [each.numpy() for each in self._traces[key](*tensors)]
+
+    def _trace(self, function: Callable, specs: list[Any]) -> Callable:
+        if self.model.run_eagerly:
+            return function
+        try:
+            return tf.function(function, autograph=False).get_concrete_function(*specs)
+        except tf.errors.OperatorNotAllowedInGraphError:  # AutoGraph is slow, so it comes second
+            return tf.function(function).get_concrete_function(*specs)
+
+    def _loss_and_gradient(self, vector: Any, batch: Batch) -> tuple[Any, Any]:
+        with tf.GradientTape() as tape:
+            tape.watch(vector)
+            with self.at(vector):
+                outputs = self.outputs(batch)
+                loss = self.model._compute_loss(*batch[:2], outputs, batch[2], training=False)
+        return loss, tape.gradient(loss, vector, unconnected_gradients="zero")
+
+    def __call__(self, examples: Examples, vector: np.ndarray) -> tuple[float, np.ndarray]:
+        """The loss and its gradient."""
+        loss, gradient = 0.0, np.zeros(len(vector))
+        for share, batch in self.pieces(examples):
+            value, slopes = self.run(self._loss_and_gradient, vector, batch)
+            loss, gradient = loss + share * float(value), gradient + share * slopes.astype("f8")
+        return loss, gradient
+
+    def _update_metrics(self, _: Any, batch: Batch) -> list[Any]:
+        self.model.test_step(batch)
+        return []
+
+    def metrics(self, examples: Examples) -> dict[str, float]:
+        """What `evaluate` would log beside the loss, for the model's present weights."""
+        if len(self.model.metrics) < 2:
+            return {}
+        self.model.reset_metrics()
+        for _, batch in self.pieces(examples):
+            self.run(self._update_metrics, np.zeros(0), batch)
+        results = self.model.get_metrics_result().items()
+        return {name: np.asarray(value).tolist() for name, value in results if name != "loss"}
