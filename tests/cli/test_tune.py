@@ -6,9 +6,9 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 from typer.testing import CliRunner
 
-from aezoo.training import FeatureExtractor
+from aezoo.training import FeatureExtractor, tune
 from aezoo.training.preparation import prepare
-from aezoo.training.sizing import networks, tune
+from aezoo.training.sizing import networks
 from aezoo.training.understanding import understand
 from aezoo_cli.main import app
 
@@ -29,6 +29,7 @@ def test_the_preset_trains_the_recommended_network_again(table, tmp_path):
     out = tmp_path / "tuned"
     arguments = [table, "--out", out, "--preset", tmp_path / "small.json", "--label", "kind"]
     arguments += ["--group", "site", "--trials", 2, "--code-dim", 1, "--code-dim", 2, "--epochs", 3]
+    arguments += ["--pca", 2, "--drop", "d"]
     result = CliRunner().invoke(app, ["tune", *map(str, arguments)], catch_exceptions=False)
     found = json.loads((out / "trials.json").read_text())
     assert found["verdict"] in result.stdout and "recommended" in result.stdout
@@ -40,10 +41,10 @@ def test_the_preset_trains_the_recommended_network_again(table, tmp_path):
     good = [t for t in anew if t["error"] <= best["error"] + best["standard_error"] + 1e-9]
     assert chosen == min(good, key=lambda trial: (trial["code_dim"], trial["weights"]))
 
-    parts = prepare(understand(table, label="kind", group="site"), 0, "auto", (), (), None)
+    parts = prepare(understand(table, label="kind", group="site"), 0, "auto", ["d"], (), None)
     again = FeatureExtractor(preset=out / "preset.json", random_state=0)
     again.fit(parts.training.x, parts.training.y, schema=parts.schema)
-    assert networks.count_weights(again.model_) == chosen["weights"]
+    assert again.model_.pca == 2 and networks.count_weights(again.model_) == chosen["weights"]
     voters = KNeighborsClassifier().fit(again.transform(parts.training.x), parts.training.y)
     accuracy = voters.score(again.transform(parts.validation.x), parts.validation.y)
     assert 1 - accuracy == pytest.approx(chosen["error"])

@@ -37,7 +37,7 @@ def measure_for(model: Any, training: Rows, seed: int) -> Measure:
 
 def _losses(model: Any, rows: Rows) -> np.ndarray:
     """The compiled loss, without penalties, which would count against a larger network."""
-    loss = keras.losses.get(keras.tree.flatten(model.loss)[0])
+    loss = keras.losses.get(keras.tree.flatten(model.loss or "mse")[0])
     outputs = model.predict(rows.x, batch_size=512, verbose=0)
     targets = rows.targets[..., None] if rows.targets.ndim < outputs.ndim else rows.targets
     pair = (ops.convert_to_tensor(each, "float32") for each in (targets, outputs))

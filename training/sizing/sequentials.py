@@ -65,18 +65,18 @@ def sequential_of(model: keras.Sequential, sizes: Sizes) -> keras.Sequential:
         elif units:
             stack += _block(link, units.pop(0))
         while units and link is dense[-1]:
-            stack += _block(link, units.pop(0), name=None)
+            stack += _block(link, units.pop(0), suffix=f"_again_{len(stack)}")
     start = keras.Input(model.input_shape[1:], dtype=model.inputs[0].dtype)
     return keras.Sequential([start, *stack, *_block(last, sizes.code_dim)], name=model.name)
 
 
-def _block(link: Link, width: int, **changes: Any) -> list[Any]:
-    own = _like(link.layer, **{"filters" if link.convolves else "units": width}, **changes)
-    return [own, *(_like(layer, **changes) for layer in link.followers)]
+def _block(link: Link, width: int, suffix: str = "") -> list[Any]:
+    own = _like(link.layer, suffix, **{"filters" if link.convolves else "units": width})
+    return [own, *(_like(layer, suffix) for layer in link.followers)]
 
 
-def _like(layer: Any, **changes: Any) -> Any:
-    config = {**layer.get_config(), **changes}
+def _like(layer: Any, suffix: str = "", **changes: Any) -> Any:
+    config = {**layer.get_config(), "name": layer.name + suffix, **changes}
     # A function of the user's own is not registered, so its name in the config leads nowhere.
     if "activation" in config and callable(getattr(layer, "activation", None)):
         config["activation"] = layer.activation

@@ -8,10 +8,12 @@ from typing import Any
 
 from aezoo.arguments import check_choice, check_count
 from aezoo.files import PathLike, clear_the_way, new_file
+from aezoo.models.preparing import Log
 from aezoo.presets import load_preset
 from aezoo.training.data import read_data
 from aezoo.training.evaluation.wording import counted
 from aezoo.training.preparation import prepare
+from aezoo.training.recipe import preparation_of, with_preparation
 from aezoo.training.sizing import networks
 from aezoo.training.sizing.encoders import Encoders
 from aezoo.training.sizing.genetic import SCALES, TRIALS, check_choices, evolve, gene_pool
@@ -80,6 +82,9 @@ def tune(
     group: str | int | None = None,
     no_group: bool = False,
     input_kind: str = "auto",
+    log: Log = None,
+    pca: int | float | None = None,
+    remove_outliers: bool = False,
     preset: Any = None,
     epochs: int | None = None,
     seed: int = 0,
@@ -108,7 +113,7 @@ def tune(
     trials, seed = check_count("trials", trials), check_count("seed", seed, minimum=0)
     epochs = None if epochs is None else check_count("epochs", epochs)
     code_dims = None if code_dims is None else check_choices("code_dims", code_dims)
-    settings = load_preset(preset)
+    settings = with_preparation(load_preset(preset), log, pca)
     model_settings = settings.setdefault("model", {})
     if input_kind != "auto":
         model_settings["input_kind"] = input_kind
@@ -119,7 +124,11 @@ def tune(
 
     read = read_data(data, label=label, labels=labels, lazily=True)
     whole = understand(read, group=group, no_group=no_group, keep=keep)
-    parts = prepare(whole, seed, model_settings.get("input_kind", "auto"), drop, keep, None)
+    input_kind, preparation = (
+        model_settings.get("input_kind", "auto"),
+        preparation_of(settings, None),
+    )
+    parts = prepare(whole, seed, input_kind, drop, keep, None, preparation, remove_outliers)
     for line in parts.notes:
         tell(line)
 

@@ -98,11 +98,12 @@ def test_masks_reach_no_trace_that_models_share(blobs, encoder):
     assert networks.count_weights(found.model) > 9000
 
 
-def test_masks_are_lifted_after_a_failure(network):
-    model = network(2)
-    with pytest.raises(KeyError), keep_zeros(model):
+def test_masks_are_not_saved_and_are_lifted_after_a_failure(encoder, tmp_path):
+    with pytest.raises(KeyError), keep_zeros(encoder):
+        encoder.save(tmp_path / "masked.keras")
         raise KeyError
-    assert [weight.constraint for weight in model.weights] == [None] * 4
+    for model in (encoder, keras.saving.load_model(tmp_path / "masked.keras")):
+        assert not any(weight.constraint for weight in model.weights)
 
 
 def test_pruned_units_are_gone_from_the_export(blobs, encoder, tmp_path):

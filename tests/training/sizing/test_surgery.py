@@ -9,6 +9,7 @@ from aezoo.training.sizing import networks, resize
 DISCRIMINANT = aezoo.DiscriminantAutoencoder
 MODELS = {
     "normalized": ((6,), lambda: DISCRIMINANT(3, (5, 4), normalize=True, decoder_units=[3])),
+    "prepared": ((6,), lambda: aezoo.Autoencoder(3, (4,), log=[0], pca=5)),
     "tied": ((6,), lambda: aezoo.Autoencoder(3, (5, 4), tied=True, activation="sigmoid")),
     "tied images": ((9, 10), lambda: aezoo.Autoencoder(3, (4,), (3, 2), tied=True)),
     "mirrored sequences": ((1030, 4), lambda: aezoo.Autoencoder(3, (), (3, 2), normalize=True)),
