@@ -120,7 +120,7 @@ def check_values(x: Any, kind: str, name: str = "x") -> None:
                 row, *cell = np.argwhere(bad)[0].tolist()
                 value = block[row][tuple(cell)]
                 cause = (
-                    "NaN is allowed in tables only"
+                    "NaN is allowed in tables only, and only if the model scales them"
                     if np.isnan(value)
                     else "infinity is not allowed"
                 )

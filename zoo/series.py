@@ -110,7 +110,7 @@ def _steps(times: pd.Index) -> np.ndarray:
     if times.dtype.kind not in "mM":
         return np.diff(times.to_numpy("float64"))
     steps = (times[1:] - times[:-1]).total_seconds().to_numpy()
-    if times.dtype.kind == "M" and times.dayofweek.max() < 5 and np.median(steps) == 86_400:
+    if times.dtype.kind == "M" and times.day_of_week.max() < 5 and np.median(steps) == 86_400:
         days = times.tz_localize(None).to_numpy().astype("datetime64[D]")
         return np.busday_count(days[:-1], days[1:]).astype("float64")
     return steps

@@ -18,14 +18,14 @@ from aezoo.tables import BOOLEANS, MISSING_MARKS, UNSEEN, Column, Schema, to_fea
 _SPACE = r"[\t-\r\x1c-\x1f\x{85}\p{Z}]+"
 
 
-def columns_form(schema: Schema, rows: np.ndarray) -> Form:
+def columns_form(schema: Schema, rows: np.ndarray, gaps: bool = True) -> Form:
     """Numbers are float32 inputs. Categories, booleans and dates are strings."""
     columns = schema.columns
     inputs = {
         column.name: tf.TensorSpec([None], tf.string if _is_text(column) else tf.float32, name)
         for column, name in zip(columns, _identifiers([c.name for c in columns]), strict=True)
     }
-    table = {c.name: _synthetic_cells(rows[:, at], c, at) for at, c in enumerate(columns)}
+    table = {c.name: _synthetic_cells(rows[:, at], c, at, gaps) for at, c in enumerate(columns)}
     request = {
         name: cells.astype(str).astype(object) if cells.dtype.kind == "M" else cells
         for name, cells in table.items()
@@ -48,9 +48,9 @@ def _identifiers(names: list[str]) -> list[str]:
     return [name if name in plain else f"{prefix}{at}" for at, name in enumerate(names)]
 
 
-def _synthetic_cells(values: np.ndarray, column: Column, at: int) -> np.ndarray:
-    """Cells for a column of features: untidy text, one of them missing, some categories unseen."""
-    missing = np.arange(len(values)) == at % len(values)
+def _synthetic_cells(values: np.ndarray, column: Column, at: int, gaps: bool) -> np.ndarray:
+    """Cells for a column of features: untidy text, some categories unseen, and one gap."""
+    missing = gaps & (np.arange(len(values)) == at % len(values))
     if column.kind == "date":
         times = (86_400 * values.astype("float64")).astype("int64").astype("datetime64[s]")
         return np.where(missing, np.datetime64("NaT", "s"), times)

@@ -42,7 +42,7 @@ def require_cells(value: Any, valid: Any, text: Any, names: list[str], problem: 
 
 
 def features_form(model: Any, rows: np.ndarray) -> Form:
-    if model.kind == "table":
+    if model.fills_gaps:
         rows = rows.copy()
         rows[-1, ::2] = np.nan
     return Form({"features": features_spec(model)}, lambda x: x, {"features": rows}, rows)
@@ -51,7 +51,7 @@ def features_form(model: Any, rows: np.ndarray) -> Form:
 def checked_features(model: Any, features: Any) -> Any:
     """Refuses what `model.encode` refuses. Serving passes on any shape, and some broadcast."""
     features = tf.ensure_shape(features, features_spec(model).shape)
-    if model.kind == "table":
+    if model.fills_gaps:
         problem = "Infinity is not allowed. Send NaN for a missing cell."
         return require(features, ~tf.math.is_inf(features), problem)
     return require(features, tf.math.is_finite(features), "NaN and infinity are not allowed.")

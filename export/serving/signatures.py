@@ -36,7 +36,7 @@ def choose_signatures(
     rows = synthetic_rows(model, _CHECKED_ROWS)
     features, others = features_form(model, rows), {}
     if model.schema and ("columns" in asked or len(model.schema.columns) <= MOST_COLUMNS):
-        others["columns"] = columns_form(model.schema, rows)
+        others["columns"] = columns_form(model.schema, rows, model.fills_gaps)
     if pixel_range is not None:
         others["image_bytes"] = images_form(model.feature_shape, pixel_range, rows)
     signatures = {DEFAULT: Signature(features, code)}

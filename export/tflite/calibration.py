@@ -74,7 +74,7 @@ def _unlike(reason: str) -> ValueError:
 
 def _warn_of_missing_classes(model: Any, rows: np.ndarray) -> None:
     """The first rows of a file sorted by class give ranges that clip the other classes."""
-    if not hasattr(model, "classify"):
+    if model.classes_ is None or not hasattr(model, "classify"):
         return
     found, known = len(np.unique(model.classify(rows))), len(model.classes_)
     if found <= min(known, len(rows) // 10) / 2:

@@ -14,7 +14,7 @@ def check_file(
     content: bytes, description: dict[str, Any], model: Any, rows: np.ndarray
 ) -> tuple[float, float]:
     """The file's relative error on `rows`, as a batch and alone, and its latency."""
-    rows = np.concatenate([rows, _with_gaps(model, rows)]) if model.kind == "table" else rows
+    rows = np.concatenate([rows, _with_gaps(model, rows)]) if model.fills_gaps else rows
     try:
         encoder = TFLiteEncoder(content, description)
         codes = np.concatenate([encoder.encode(rows), encoder.encode(rows[:1])])

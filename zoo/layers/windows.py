@@ -66,10 +66,17 @@ class DetrendedScaling(Scaling):
     def learn(self, values: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         windows = self._detrended(values.reshape(-1, *self._window))
         values = ops.convert_to_numpy(windows).reshape(values.shape)
-        return super().learn(values, np.stack([values.min(axis=0), values.max(axis=0)]))
+        ends = np.stack([values.min(axis=0), values.max(axis=0)])
+        self.low.assign(ends[0])
+        self.high.assign(ends[1])
+        return super().learn(values, ends)
 
     def call(self, inputs: Any) -> Any:
         return super().call(self._detrended(inputs))
+
+    def outside(self, inputs: Any) -> Any:
+        """A window's level is no matter, so the range is that of the detrended values."""
+        return super().outside(self._detrended(inputs))
 
     def scaled_ends(self, shape: tuple[int, ...]) -> tuple[float, float]:
         low, high = self.value_range or (-MAX_DEVIATIONS, MAX_DEVIATIONS)

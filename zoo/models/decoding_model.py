@@ -28,10 +28,6 @@ class DecodingModel(EncodingModel):
         mean = ops.mean(errors, axis=tuple(range(1, len(errors.shape))))
         return mean + self.scaling.discarded(features)
 
-    def outside_range_of(self, features: Any) -> Any:
-        """`novelty(...).outside_range` on a float32 tensor."""
-        return self.scaling.outside(features)
-
     def decode(self, codes: Any) -> np.ndarray:
         """What codes reconstruct to, in the input's shape and units."""
         codes = check_shape(as_features(codes), self.encoder_network.output_shape[1:], "codes")
@@ -39,9 +35,7 @@ class DecodingModel(EncodingModel):
 
     def novelty(self, x: Any, batch_size: int | None = None) -> Novelty:
         """How unlike the training data each row is."""
-        return Novelty(
-            *(self._answer(m, x, batch_size) for m in ("novelty_of", "outside_range_of"))
-        )
+        return Novelty(self._answer("novelty_of", x, batch_size), self.outside_range(x, batch_size))
 
     def _network_layers(self) -> list[Any]:
         return [*super()._network_layers(), *self.decoder_network._flatten_layers()]

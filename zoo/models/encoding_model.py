@@ -82,6 +82,13 @@ class EncodingModel(StoredModel):
         """Whether the scaling has been learned."""
         return self.built and self.scaling.adapted
 
+    @property
+    def fills_gaps(self) -> bool:
+        """Whether a value may be missing. Only the scaling of a table fills those in."""
+        if self.built:
+            return isinstance(self.scaling, TableScaling)
+        return self.kind == "table" and getattr(self, "rescale", True)
+
     def check_fitted(self) -> None:
         if not self.fitted:
             raise ValueError("The model has not been trained yet. Call `fit` first.")
@@ -211,7 +218,7 @@ class EncodingModel(StoredModel):
         if self.kind is None:
             self.check_fitted()
         x = check_shape(as_features(x, self.schema), self.feature_shape, name)
-        check_values(x, self.kind, name)
+        check_values(x, "table" if self.fills_gaps else "any", name)
         return x
 
     def in_batches(self, function: Callable, x: Any, batch_size: int | None = None) -> Any:
@@ -249,6 +256,14 @@ class EncodingModel(StoredModel):
     def encode(self, x: Any, batch_size: int | None = None) -> np.ndarray:
         """The `(n, code_dim)` codes of an array, a data frame or a batched data set."""
         return self._answer("code_of", x, batch_size)
+
+    def outside_range_of(self, features: Any) -> Any:
+        """`outside_range` on a float32 tensor."""
+        return self.scaling.outside(features)
+
+    def outside_range(self, x: Any, batch_size: int | None = None) -> np.ndarray:
+        """For each row, whether any of its values lies outside the range seen in training."""
+        return self._answer("outside_range_of", x, batch_size)
 
     def predict(self, x: Any, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
         """Keras's `predict`, which also takes data frames. Under a strategy it runs locally."""

@@ -11,6 +11,8 @@ from aezoo.presets.loading import load_preset, run_of
 from aezoo.stored import read_model
 
 _OF_CLASSIFIERS = ("hidden_units", "activation", "freeze", "noisy")
+_ENCODERS = ("Autoencoder", "DiscriminantAutoencoder", "RBM")
+_NETWORKS = ("MLP", "RBF", "SOM", "TimeDelay", "NARX")
 _NEED_LABELS = ("shift", "prototype_weight")
 
 
@@ -59,11 +61,14 @@ def build_model(settings: Mapping[str, Any], kind: Any, labeled: bool, **overrid
     Args:
         labeled: If not, a discriminant autoencoder becomes a plain one.
     """
-    models = {
-        name: getattr(aezoo, name) for name in ("Autoencoder", "DiscriminantAutoencoder", "RBM")
-    }
     if "class" in settings:
-        kind = models[check_choice("class", settings["class"], models)]
+        name = check_choice("class", settings["class"], [*_ENCODERS, *_NETWORKS])
+        if name in _NETWORKS and not issubclass(getattr(aezoo, name), kind):
+            raise ValueError(
+                f"The preset is for `{name}`, which is no autoencoder and trains from Python. Call "
+                f"`aezoo.{name}.from_preset`."
+            )
+        kind = getattr(aezoo, name)
     arguments = build_object(dict(settings.get("model", {}))) | overrides
     if arguments.get("patches") and "code_dim" in overrides:
         raise ValueError("The preset's patches set the size of the code. Leave that out.")

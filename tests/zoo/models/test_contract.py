@@ -13,8 +13,21 @@ import pandas as pd
 import pytest
 
 import aezoo
-from aezoo import RBM, Autoencoder, Classifier, DiscriminantAutoencoder, Patches, layers, shifts
-from aezoo.export import export_saved_model, export_tflite
+from aezoo import (
+    MLP,
+    NARX,
+    RBF,
+    RBM,
+    SOM,
+    Autoencoder,
+    Classifier,
+    DiscriminantAutoencoder,
+    Patches,
+    TimeDelay,
+    layers,
+    shifts,
+)
+from aezoo.export import ExportError, export_saved_model, export_tflite
 from aezoo.fitting import traces
 from aezoo.optimizers import CosineAdam
 from aezoo.presets import load_preset, preset_names
@@ -44,10 +57,9 @@ def own_networks():
 
 def of_preset(name):
     """The model that the preset ends in. `tests/training/test_recipe.py` runs the stages."""
-    kind = Classifier if "classifier" in load_preset(name) else Autoencoder
-    return (DiscriminantAutoencoder if name in ("default", "edge") else kind).from_preset(
-        name, seed=1
-    )
+    settings = load_preset(name)
+    kind = "Classifier" if "classifier" in settings else settings.get("class")
+    return getattr(aezoo, kind or "DiscriminantAutoencoder").from_preset(name, seed=1)
 
 
 TABLE = signal(5) * [1e-3, 1, 1e4, 1, 1] + [0, 0, 1e6, -50, 0]
@@ -55,6 +67,8 @@ TABLE[::7, 1] = np.nan
 FRAME = (
     pd.DataFrame(TABLE).add_prefix("c").assign(shade=generator.choice(["red", "blue", None], 48))
 )
+VALUES = signal(2) * [1e-3, 50] + [0, 1e4]
+WAVES = np.sin(np.arange(60)[:, None] / [2, 3]) * [1, 40] + np.arange(60)[:, None] * [0, 3]
 SIGMOIDS = {"code_activation": "sigmoid", "output_activation": "sigmoid"}
 
 CASES = {
@@ -104,19 +118,37 @@ CASES = {
         signal(8, 8, 1),
         lambda: Classifier(own_networks()["encoder"], freeze=True, seed=1),
     ),
-    **{f"preset {name}": (pixels(16, 16), partial(of_preset, name)) for name in preset_names()},
+    "MLP for values": (FRAME, lambda: MLP(noise=layers.AdditiveGaussianNoise(0.1), seed=1), VALUES),
+    "MLP for images": (pixels(8, 8), lambda: MLP(coding="binary", weight_decay=1e-4, seed=1)),
+    "RBF": (TABLE, lambda: RBF(3, 0.5, coding="one-hot", seed=1)),
+    "map": (FRAME, lambda: SOM((3, 2), seed=1)),
+    "time delay": (WAVES, lambda: TimeDelay([1, 2, 12], detrend=True, seed=1), None),
+    "NARX": (WAVES[:, 0], lambda: NARX(12, 1, standardize=True, seed=1), WAVES[:, 1]),
 }
+PRESET_DATA = {
+    "mlp-fitting": (TABLE, VALUES[:, 0]),
+    "rbf": (TABLE, VALUES),
+    "som": (signal(4), None),
+    "time-delay": (WAVES[:, 1], None),
+    "narx": (WAVES[10:], WAVES[10:, 1] ** 2),
+}
+for preset in preset_names():
+    x, y = PRESET_DATA.get(preset, (pixels(16, 16), Y))
+    CASES[f"preset {preset}"] = (x, partial(of_preset, preset), y)
 
 
 def fit(name):
-    x, make = CASES[name]
+    x, make, y = (*CASES[name], Y)[:3]
     model = make()
     if not model.compiled:
         model.compile(
             CosineAdam(0.01), aezoo.losses.Correntropy() if name == "every part" else None
         )
-    losses = model.fit(x, Y, batch_size=16, epochs=8, verbose=0).history["loss"]
-    return SimpleNamespace(name=name, x=model.features(x), raw=x, model=model, losses=losses)
+    losses = model.fit(x, y, batch_size=16, epochs=8, verbose=0).history["loss"]
+    if hasattr(model, "windows"):
+        x, y = model.windows(x, y)
+    y = Y if y is None else y
+    return SimpleNamespace(name=name, x=model.features(x), y=y, raw=x, model=model, losses=losses)
 
 
 @pytest.fixture(scope="module")
@@ -134,15 +166,21 @@ def case(request, all_fitted):
 
 def test_it_learns_and_answers_in_the_inputs_shape_and_units(case):
     model = case.model
-    assert case.losses[-1] < 0.99 * case.losses[0]
+    # An RBF network starts from its least squares.
+    assert case.losses[-1] < (0.05 if case.name == "preset rbf" else 0.99 * case.losses[0])
     codes = model.encode(case.raw)
     assert codes.shape == (48, model.code_dim) and codes.dtype == np.float32
-    np.testing.assert_allclose(model.encoder(case.x), codes, atol=1e-4)
-    np.testing.assert_allclose(model.encode(case.x[:1]), codes[:1], atol=1e-4)
+    np.testing.assert_allclose(model.encoder(case.x), codes, 1e-5, 1e-4)
+    np.testing.assert_allclose(model.encode(case.x[:1]), codes[:1], 1e-5, 1e-4)
     rebuilt = model.predict(case.raw, verbose=0)
     if isinstance(model, Classifier):
         np.testing.assert_allclose(rebuilt.sum(axis=1), np.ones(48), rtol=1e-5)
         np.testing.assert_array_equal(model.classify(case.raw), rebuilt.argmax(axis=1))
+        return
+    if model.unscaling is not None:
+        truth = model.class_codes[case.y] if model.coding else case.y
+        np.testing.assert_allclose(rebuilt, codes.reshape(truth.shape), 1e-5, 1e-6)
+        assert np.all(np.abs(rebuilt - truth).mean(axis=0) < 0.5 * np.ptp(truth, axis=0))
         return
     assert rebuilt.shape == case.x.shape
     np.testing.assert_allclose(model.decode(codes), rebuilt, rtol=1e-3, atol=1e-3)
@@ -160,8 +198,12 @@ def test_its_exports_agree_with_it(case, tmp_path):
     limits = {"float32": 1e-4, "float16": 5e-3, "dynamic": 0.03, "int8-only": 0.05}
     for kind, error in {**({} if "preset" in case.name else limits), "int8": 0.05}.items():
         calibration = case.raw if kind.startswith("int8") else None
-        export = export_tflite(case.model, tmp_path / f"{kind}.tflite", kind, calibration)
-        assert export.error < error, kind
+        export = partial(export_tflite, case.model, tmp_path / f"{kind}.tflite", kind, calibration)
+        if kind == "int8-only" and case.name == "time delay":
+            with pytest.raises(ExportError, match="detrend"):
+                export()
+        else:
+            assert export().error < error, kind
 
 
 def test_its_saved_form_holds_no_training_row(case, tmp_path):
@@ -187,13 +229,14 @@ for path in pathlib.Path(sys.argv[1]).glob("*.keras"):
 def test_all_reload_in_a_new_process_and_train_on_as_they_would_have(all_fitted, tmp_path):
     for name, case in all_fitted.items():
         case.model.save(tmp_path / f"{name}.keras")
-        np.savez(tmp_path / f"{name}.npz", x=case.x, y=Y)
+        np.savez(tmp_path / f"{name}.npz", x=case.x, y=case.y)
     subprocess.run([sys.executable, "-c", RELOAD, tmp_path], check=True)
     for name, case in all_fitted.items():
         with np.load(tmp_path / f"{name}.npz") as reloaded:
             np.testing.assert_array_equal(reloaded["before"], case.model.encode(case.x), name)
-            case.model.fit(case.x, Y, batch_size=16, verbose=0)
-            assert np.array_equal(reloaded["after"], reloaded["before"]) == ("frozen" in name)
+            case.model.fit(case.x, case.y, batch_size=16, verbose=0)
+            settled = "frozen" in name or name == "map"
+            assert np.array_equal(reloaded["after"], reloaded["before"]) == settled, name
             np.testing.assert_allclose(
                 reloaded["after"], case.model.encode(case.x), atol=1e-5, err_msg=name
             )

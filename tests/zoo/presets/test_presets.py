@@ -56,6 +56,7 @@ def test_a_run_folder_gives_its_model_or_its_settings():
     [
         ("yin", "no settings file, no run folder, and none of .*yin-mnist"),
         ("yin-dbn", "Call `aezoo.RBM.from_preset`"),
+        ("narx", "no autoencoder.* Call `aezoo.NARX.from_preset`"),
         ({"epoch": 3}, "'epochs'.*Received: key='epoch'"),
         ({"epochs": "3"}, "`epochs` must be a whole number"),
         ({"classifier": {"freeze": "no"}}, "`classifier.freeze` must be true or false"),
