@@ -1,7 +1,9 @@
 import json
 import os
+import runpy
 import socket
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,11 +20,62 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+TESTS = Path(__file__).parent
+LONGEST_FIRST = [
+    "zoo/models/test_contract.py",
+    "test_examples.py",
+    "zoo/fitting/test_distributed.py",
+    "zoo/models/test_accelerators.py",
+    "cli/test_workers.py",
+    "training/test_main_job.py",
+    "zoo/fitting/test_paths.py",
+    "zoo/presets/test_presets.py",
+]
+"""Workers take one file at a time, and end together if the last files are short."""
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # xdist would start the files with most tests first
+    runpy.run_path(TESTS / "startup" / "sitecustomize.py")
+    paths = filter(None, [str(TESTS / "startup"), os.environ.get("PYTHONPATH")])
+    os.environ["PYTHONPATH"] = os.pathsep.join(paths)
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # a step takes longer to compile than to run
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    places = {TESTS / name: place for place, name in enumerate(LONGEST_FIRST)}
+    items.sort(key=lambda item: places.get(item.path, len(places)))
+
+
+@pytest.fixture(scope="session")
+def shallow():
+    """A preset with the default's kinds of layer, but fewer. Small jobs spend their time on tracing
+    and exporting each layer."""
+    return {"model": {"hidden_units": [128], "decoder_units": [], "normalize": True}}
+
+
+@pytest.fixture
+def command_line(monkeypatch, capsys):
+    """Runs `aezoo` without a new process, which would import TensorFlow again."""
+    from aezoo_cli.main import main
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["aezoo", *arguments])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        assert stop.value.code == status, printed.err
+        return printed
+
+    return run
+
 
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public data sets, which is not part of the repository."""
-    folder = Path(__file__).parents[2] / "shared" / "data"
+    folder = TESTS.parents[1] / "shared" / "data"
     if not folder.is_dir():
         pytest.skip(f"the public data sets are not in {folder}")
     return folder

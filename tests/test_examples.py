@@ -2,10 +2,8 @@
 
 import doctest
 import importlib
-import os
 import re
-import subprocess
-import sys
+import shlex
 from pathlib import Path
 
 import keras
@@ -38,17 +36,18 @@ def test_docstrings(name, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_manual(page, tmp_path, monkeypatch):
+def test_manual(page, tmp_path, monkeypatch, command_line):
     """Python blocks run in order, and so do the shell blocks of a walk-through."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     text, names = page.read_text("utf-8"), {"__name__": "example"}
     walk = page.name.startswith("walk")
     for language, code in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
         elif language == "sh" and walk:
-            subprocess.run(["bash", "-ec", code], check=True)
+            for program, *arguments in map(shlex.split, code.splitlines()):
+                assert program == "aezoo"
+                command_line(*arguments)
     for target in re.findall(r"\]\(([^)#:]+)[^):]*\)", text):
         assert (page.parent / target).exists(), target
         assert not (walk and target.endswith(".png")) or Path(Path(target).name).exists()

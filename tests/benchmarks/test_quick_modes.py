@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from aezoo.training.plan import make_plan
+
 
 @pytest.fixture
 def quick(monkeypatch, capsys):
@@ -50,6 +52,10 @@ def test_the_quality_table_keeps_its_results_and_compares_with_the_best_peer(qui
     assert math.isnan(error_ratio({**ours, "ivis": []}, tuple(runs)))
 
 
-def test_hard_cases(quick):
+def test_hard_cases(quick, monkeypatch):
+    for module in ("quality", "aezoo.training.feature_extractor"):
+        monkeypatch.setattr(
+            f"{module}.make_plan", lambda *data: make_plan(*data)._replace(epochs=12)
+        )
     *_, row = quick("hard_cases", "--quick", "--parts", "new")
     assert row[1] == "new classes" and min(map(float, row[2:])) > 60

@@ -67,12 +67,13 @@ def test_encode_keras_saved_model_and_tflite_give_the_same_codes(trained):
         np.testing.assert_allclose(codes, table.filter(like="code_"), atol=1e-4)
 
 
-def test_an_error_is_one_line_and_writes_nothing(trained):
+def test_an_error_is_one_line_and_writes_nothing(trained, monkeypatch, command_line):
     folder, _ = trained
+    monkeypatch.chdir(folder)
     np.save(folder / "narrow.npy", np.zeros((4, 5)))
-    done = aezoo("encode", "run", "narrow.npy", "--out", "narrow_codes.npy", folder=folder)
-    assert done.returncode == 1 and not (folder / "narrow_codes.npy").exists()
-    assert done.stderr == "Error: x has 5 features, but the model was trained on 13 features.\n"
+    done = command_line("encode", "run", "narrow.npy", "--out", "narrow_codes.npy", status=1)
+    assert not (folder / "narrow_codes.npy").exists()
+    assert done.err == "Error: x has 5 features, but the model was trained on 13 features.\n"
 
 
 def test_help_imports_nothing_heavy(tmp_path):

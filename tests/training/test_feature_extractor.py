@@ -20,6 +20,9 @@ X = FRAME.to_numpy()
 
 @parametrize_with_checks([FeatureExtractor(code_dim=2, epochs=1)])
 def test_scikit_learns_checks(estimator, check):
+    # Only the checks that compare a row's codes between batches depend on the layers.
+    if "invariance" not in check.func.__name__:
+        estimator = clone(estimator).set_params(preset={"model": {"hidden_units": []}})
     check(estimator)
 
 
@@ -44,13 +47,15 @@ def test_frames_in_and_frames_out():
     assert np.corrcoef(rebuilt["proline"], frame["proline"])[0, 1] > 0.7
 
 
-def test_it_is_reproducible_and_leaves_global_random_state_alone():
+def test_it_is_reproducible_and_leaves_global_random_state_alone(shallow):
     def states():
         return pickle.dumps((random.getstate(), np.random.get_state()))
 
     before = states()
-    seeded = FeatureExtractor(2, epochs=2, random_state=3)
-    codes = [clone(e).fit_transform(X, Y) for e in (seeded, seeded, FeatureExtractor(2, epochs=2))]
+    extractors = [
+        FeatureExtractor(2, epochs=2, preset=shallow, random_state=s) for s in (3, 3, None)
+    ]
+    codes = [extractor.fit_transform(X, Y) for extractor in extractors]
     assert states() == before
     assert np.array_equal(codes[0], codes[1]) and not np.allclose(codes[0], codes[2])
 

@@ -72,12 +72,14 @@ def test_rows_that_an_earlier_run_learned_from_are_no_test(run, tmp_path):
     assert again.metrics["test"] == {} and "none can test" in again.metrics["figures_of"]
 
 
-def test_copies_of_rows_do_not_leak_into_the_test(tmp_path):
+def test_copies_of_rows_do_not_leak_into_the_test(tmp_path, shallow):
     x, y = np.random.default_rng(0).normal(size=(150, 20)), np.arange(150) % 3
-    tiled = train((np.tile(x, (6, 1)), np.tile(y, 6)), tmp_path / "tiled", 4, epochs=10)
+    tiled = train(
+        (np.tile(x, (6, 1)), np.tile(y, 6)), tmp_path / "tiled", 4, epochs=10, preset=shallow
+    )
     assert tiled.metrics["test"]["knn"]["value"] < 0.6
     np.savez(tmp_path / "same.npz", x_train=x[:99], y_train=y[:99], x_test=x, y_test=y)
-    same = train(tmp_path / "same.npz", tmp_path / "same", 4, epochs=1)
+    same = train(tmp_path / "same.npz", tmp_path / "same", 4, epochs=1, preset=shallow)
     assert same.metrics["test"]["knn"]["rows"] == 51
     assert "99 of the 150 test rows are copies" in same.metrics["figures_of"]
 
@@ -97,7 +99,7 @@ def test_shuffled_labels_score_as_chance(tmp_path):
     assert shuffled.metrics["test"]["knn"]["value"] < 0.65
 
 
-def test_repeated_measures_are_split_by_subject_and_leaks_left_out(tmp_path):
+def test_repeated_measures_are_split_by_subject_and_leaks_left_out(tmp_path, shallow):
     generator = np.random.default_rng(0)
     subjects = np.repeat(np.arange(60), 5)
     frame = pd.DataFrame(generator.normal(size=(60, 8))[subjects]).add_prefix("m")
@@ -106,7 +108,8 @@ def test_repeated_measures_are_split_by_subject_and_leaks_left_out(tmp_path):
     frame["Arm"] = np.where(subjects % 2, "treated", "control")
     frame["outcome"] = np.where(subjects % 2, "T", "C")
     told = []
-    grouped = train(frame, tmp_path / "run", 4, label="outcome", epochs=20, tell=told.append)
+    options = {"label": "outcome", "epochs": 20, "preset": shallow}
+    grouped = train(frame, tmp_path / "run", 4, tell=told.append, **options)
     assert [column.name for column in grouped.model.schema.columns] == list(frame)[:8]
     assert any("60 groups" in line for line in told) and any("Arm" in line for line in told)
     assert grouped.metrics["test"]["knn"]["value"] < 0.85

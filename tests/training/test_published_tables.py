@@ -15,19 +15,19 @@ from aezoo.training import evaluate, train
     ],
 )
 def test_a_table_trains_and_its_test_file_evaluates(
-    public_data, tmp_path, name, label, other, rows, accuracy
+    public_data, shallow, tmp_path, name, label, other, rows, accuracy
 ):
     folder = public_data / "tabular"
-    run = train(folder / name, tmp_path / "run", 8, label=label, epochs=2)
+    run = train(folder / name, tmp_path / "run", 8, label=label, epochs=2, preset=shallow)
     found = evaluate(run, folder / other, reference=folder / name, quick=True)
     assert len(run.encode(folder / other)) == rows
     assert found.scores["knn"]["value"] > accuracy
     assert evaluate(run, folder / name).protocol == "recorded"
 
 
-def test_the_two_dry_bean_files_give_the_same_codes(public_data, tmp_path):
+def test_the_two_dry_bean_files_give_the_same_codes(public_data, shallow, tmp_path):
     quoted, semicolons = sorted((public_data / "tabular").glob("Dry_Bean*"))
-    run = train(quoted, tmp_path / "run", 4, label="class", epochs=2)
+    run = train(quoted, tmp_path / "run", 4, label="class", epochs=2, preset=shallow)
     np.testing.assert_allclose(run.encode(quoted), run.encode(semicolons), atol=1e-3)
 
 

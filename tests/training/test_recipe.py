@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import keras
 import numpy as np
 import pytest
@@ -63,19 +60,16 @@ def test_a_retrained_run_keeps_the_settings_of_its_network(tmp_path):
     assert (second["class"], second["model"]["gibbs_steps"]) == ("RBM", 2)
 
 
-def test_the_command_line_lists_presets_and_trains_from_a_file_and_from_a_run(tmp_path):
-    def run(*arguments):
-        command = [sys.executable, "-m", "aezoo_cli.main", *arguments]
-        return subprocess.run(
-            command, cwd=tmp_path, capture_output=True, text=True, check=True
-        ).stdout
-
-    listed = run("presets")
+def test_the_command_line_lists_presets_and_trains_from_a_file_and_from_a_run(
+    tmp_path, monkeypatch, command_line
+):
+    monkeypatch.chdir(tmp_path)
+    listed = command_line("presets").out
     assert all(f"{name}\n" in listed for name in preset_names())
     assert "Source: Yin, Tang and Zhang 2016" in listed and "leaves to us: model.sparsity" in listed
-    (tmp_path / "mine.json").write_text(run("presets", "yin-correntropy"))
+    (tmp_path / "mine.json").write_text(command_line("presets", "yin-correntropy").out)
     np.savez(tmp_path / "digits.npz", x=X, y=Y)
-    run("train", "digits.npz", "--preset", "mine.json", "--epochs", "4", "--out", "first")
+    command_line("train", "digits.npz", "--preset", "mine.json", "--epochs", "4", "--out", "first")
 
     first = load_run(tmp_path / "first")
     assert isinstance(aezoo.Classifier.from_preset(first.path), aezoo.Classifier)

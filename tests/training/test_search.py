@@ -27,12 +27,12 @@ def test_a_gain_within_the_noise_is_not():
     assert search.search({}, "table", (5,), 0.01, hits, seed=0)[0] == {}
 
 
-def test_the_efforts_through_the_main_job(tmp_path, monkeypatch):
+def test_the_efforts_through_the_main_job(tmp_path, monkeypatch, shallow):
     monkeypatch.setattr(search, "TRIALS", 3)
     x, y = load_wine(return_X_y=True)
-    assert FeatureExtractor(2, effort="fast").fit(x, y).plan_.epochs == 38
-    run = train((x, y), tmp_path / "run", 2, effort="best")
-    assert run.manifest["settings"]["epochs"] == 300
+    assert FeatureExtractor(2, effort="fast", preset=shallow).fit(x, y).plan_.epochs == 38
+    run = train((x, y), tmp_path / "run", 2, effort="best", preset={**shallow, "epochs": 30})
+    assert run.manifest["settings"]["epochs"] == 60
     assert [trial["accuracy"] > 0.8 for trial in run.metrics["trials"]] == [True] * 3
     with pytest.raises(ValueError, match="`effort` must be one of"):
         train((x, y), tmp_path / "other", effort="max")

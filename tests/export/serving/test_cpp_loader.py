@@ -22,6 +22,7 @@ def program(tmp_path_factory):
     command += [*tf.sysconfig.get_compile_flags(), "-DNDEBUG", f"-L{libraries}"]
     # The operations register themselves as the libraries load, and no symbol refers to them.
     command += ["-Wl,--no-as-needed", "-l:libtensorflow_cc.so.2", "-l:libtensorflow_framework.so.2"]
+    command += ["-fuse-ld=gold"] * bool(shutil.which("ld.gold"))  # five times as fast on these
     subprocess.run([*command, f"-Wl,-rpath,{libraries}"], check=True)
     return program
 

@@ -79,10 +79,10 @@ def rare_category(strategy):
     assert len(model.schema.columns) == 2
 
 
-def defaults(strategy):
+def defaults(strategy, preset):
     """More rows than the sample holds, so that each worker reads only its own."""
     with strategy.scope():
-        model = FeatureExtractor(3, epochs=30, random_state=0).fit(X, Y).model_
+        model = FeatureExtractor(3, epochs=30, preset=preset, random_state=0).fit(X, Y).model_
     assert (model.classify(X) == Y).mean() > 0.9
     with strategy.scope():
         sparse = aezoo.Autoencoder(4, (), sparsity=aezoo.layers.KLSparsity(), seed=0)
@@ -106,7 +106,9 @@ if __name__ == "__main__":
         found["shards"] = own_shards(strategy, index)
         uneven_arrays(strategy, index)
         rare_category(strategy)
-    model = defaults(strategy)
+    # Only workers could disagree on the default layers. Devices trace each layer twice.
+    shallow = {"model": {"hidden_units": [32], "decoder_units": [], "normalize": True}}
+    model = defaults(strategy, shallow if sys.argv[1] == "devices" else None)
     np.savez("found.npz", defaults=model.encode(X), **found)
     if index == 0:
         model.save("model.keras")

@@ -15,10 +15,11 @@ X = (generator.normal(size=(90, 6)) + Y[:, None]).astype("float32")
 WEIGHTS = generator.uniform(0.5, 2, 90).astype("float32")
 
 
-def trained(*data, optimizer=None, tuned=True, shift="auto", mode="codes", only=False, **fit):
+def trained(*data, optimizer=None, tuned=True, shift="auto", mode="codes", metrics=("mae",), **fit):
+    """Without metrics, the traced loop is shared between models."""
     model = aezoo.DiscriminantAutoencoder(3, (8,), noise=None, shift=shift, seed=0)
-    model.compile(optimizer, metrics=["mae"], tuned=tuned)
-    refresh = RefreshTargets(2, mode=mode, problematic_only=only)
+    model.compile(optimizer, metrics=metrics and list(metrics), tuned=tuned)
+    refresh = RefreshTargets(2, mode=mode)
     history = model.fit(
         *data, batch_size=16, epochs=4, shuffle=False, verbose=0, callbacks=[refresh], **fit
     )
@@ -73,7 +74,7 @@ def test_the_tuned_path_agrees_with_stock_keras(small_step, monkeypatch):
     "options",
     [
         {"shift": aezoo.shifts.ToCenter(centers=2)},
-        {"shift": aezoo.shifts.ToNeighbors() + aezoo.shifts.AwayFromRivals(0.2)},
+        {"shift": aezoo.shifts.ToNeighbors() + aezoo.shifts.AwayFromRivals(0.2), "metrics": None},
         {"shift": aezoo.shifts.ToBetterNeighbor(only_problematic=True), "mode": "thesis"},
     ],
 )
@@ -97,11 +98,12 @@ def test_a_bounded_sample_of_sorted_data_holds_every_class_and_serves_all_forms(
 
 def test_steps_per_epoch_is_exact_and_goes_on_where_it_ended():
     endless = tf.data.Dataset.from_tensor_slices((X[:80], Y[:80])).batch(16).repeat()
-    arrays = trained(X[:80], Y[:80], steps_per_epoch=5)
-    assert_same(trained(endless, steps_per_epoch=5), arrays)
-    finite = trained(endless.take(5), steps_per_epoch=3, shift=aezoo.shifts.ToCenter())
+    arrays = trained(X[:80], Y[:80], steps_per_epoch=5, metrics=None)
+    assert_same(trained(endless, steps_per_epoch=5, metrics=None), arrays)
+    three = {"steps_per_epoch": 3, "metrics": None}
+    finite = trained(endless.take(5), shift=aezoo.shifts.ToCenter(), **three)
     assert finite[0].optimizer.iterations.numpy() == 12
-    again = trained(X[:80], Y[:80], steps_per_epoch=3, shift=aezoo.shifts.ToCenter())
+    again = trained(X[:80], Y[:80], shift=aezoo.shifts.ToCenter(), **three)
     np.testing.assert_allclose(finite[1]["loss"], again[1]["loss"], atol=1e-5)
 
 
@@ -113,7 +115,7 @@ def test_a_pydataset_is_read_like_a_tf_dataset():
         def __getitem__(self, index):
             return X[16 * index :][:16], Y[16 * index :][:16]
 
-    assert_same(trained(Batches()), trained(X, Y))
+    assert_same(trained(Batches(), metrics=None), trained(X, Y, metrics=None))
 
 
 def test_a_subclass_that_resets_its_metrics_is_asked_in_every_epoch():
