@@ -2,18 +2,27 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint check-wheel
+# Most of the libraries' modules are never imported, so Python compiles them on demand, not pip.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --editable
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint check-style check-types check-wheel
 
 demo: $(VENV)/.installed
 	$(BIN)/aezoo demo
 
+# With a worker on each core, further threads would only wait for each other.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
-# mypy can't follow setuptools' package-dir, so it reads a copy laid out as the wheel is.
-lint: $(VENV)/.installed-dev
+lint: check-style check-types
+
+check-style: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+
+# mypy can't follow setuptools' package-dir, so it reads a copy laid out as the wheel is.
+check-types: $(VENV)/.installed-dev
 	rm -rf build/typed && mkdir -p build/typed
 	cp -r zoo build/typed/aezoo && cp -r training export build/typed/aezoo && cp -r cli build/typed/aezoo_cli
 	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache aezoo aezoo_cli
@@ -32,9 +41,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) .
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(INSTALL) '.[dev]'
 	touch $@ $(VENV)/.installed
