@@ -112,9 +112,8 @@ def learning_curve(
         ]
         for at in distinct
     ]
-    training, held_out = np.moveaxis(
-        [[[each.mean() for each in pair] for pair in size] for size in errors], -1, 0
-    )
+    means = np.array([[[each.mean() for each in pair] for pair in size] for size in errors])
+    training, held_out = means[..., 0], means[..., 1]
     half = int(np.abs(np.log(2 * rows[:-1] / rows[-1])).argmin())
     before, after = (np.concatenate([pair[1] for pair in errors[at]]) for at in (half, -1))
     # The rows of a fold share the luck of its training runs, so they count as one unit.

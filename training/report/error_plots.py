@@ -160,7 +160,7 @@ def _stems(axes: Axes, found: Correlation, title: str) -> None:
     if math.isnan(found.p_value):
         add_note(axes, "A constant has no correlation")
     else:
-        colors = np.where(np.abs(found.values) > found.band, "tab:red", "tab:blue")
+        colors = ["tab:red" if abs(value) > found.band else "tab:blue" for value in found.values]
         axes.vlines(found.lags, 0, found.values, colors, linewidth=1.2)
         axes.scatter(found.lags, found.values, 10, colors)
         meaning = "correlated" if found.p_value < _SIGNIFICANT else "within chance"
