@@ -110,10 +110,10 @@ class Experiment:
             return
         kind = getattr(model, "kind", None) or ("table" if len(np.shape(self.x)) < 3 else "image")
         plan = make_plan(len(self.x), math.prod(np.shape(self.x)[1:]), kind)
-        defaults = {"epochs": plan.epochs, "batch_size": plan.batch_size, "verbose": 0}
+        defaults: dict[str, Any] = {"epochs": plan.epochs, "batch_size": plan.batch_size}
         if options.get("callbacks"):
             defaults["validation_data"] = self._validation_data
-        model.fit(self.x, self.y, **defaults | options)
+        model.fit(self.x, self.y, **{"verbose": 0, **defaults, **options})
 
     def _own_errors(self, model: Any, rows: Rows) -> np.ndarray:
         errors = np.asarray(self._own_error(model, *self._validation_data))

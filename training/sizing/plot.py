@@ -3,7 +3,7 @@
 from typing import Any
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from aezoo.training.report.drawing import FONT_SIZE, add_legend, class_colors, new_figure
 from aezoo.training.sizing.trials import Sizing, Trial
@@ -42,6 +42,7 @@ def plot_sizing(sizing: Sizing) -> Figure:
     errors = [trial.error for trial in trials]
     if max(errors) > 10 * min(errors) > 0:
         first.set_yscale("log")
+        first.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=20))
         first.yaxis.set_minor_formatter(NullFormatter())
     first.yaxis.set_major_formatter(FuncFormatter(lambda error, _: sizing.error_text(error)))
     first.set_ylabel(f"Validation {sizing.measure}", fontsize=FONT_SIZE)

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 from keras import activations, layers
 
+from aezoo.models.networks import copy_weights
 from aezoo.training.sizing.chain import CONVOLUTIONS, NORMS, Link, chain_of
 from aezoo.training.sizing.sizes import Sizes
 
@@ -54,7 +55,8 @@ def _obstacle(layer: Any, hidden: bool) -> str | None:
 
 
 def sequential_of(model: keras.Sequential, sizes: Sizes) -> keras.Sequential:
-    """A model like `model` but for its sizes, with new weights."""
+    """A model like `model` but for its sizes, with new weights. What the layers at its ends have
+    learned without training, such as a `Normalization`'s statistics, is kept."""
     leading, (*hidden, last) = chain_of(model.layers)
     filters, units = iter(sizes.filters), list(sizes.hidden_units)
     dense = [link for link in hidden if not link.convolves]
@@ -67,7 +69,13 @@ def sequential_of(model: keras.Sequential, sizes: Sizes) -> keras.Sequential:
         while units and link is dense[-1]:
             stack += _block(link, units.pop(0), suffix=f"_again_{len(stack)}")
     start = keras.Input(model.input_shape[1:], dtype=model.inputs[0].dtype)
-    return keras.Sequential([start, *stack, *_block(last, sizes.code_dim)], name=model.name)
+    end = _block(last, sizes.code_dim)
+    twin = keras.Sequential([start, *stack, *end], name=model.name)
+    ends = [*stack[: len(leading)], *end[1:]]
+    for layer, copy in zip([*leading, *last.followers], ends, strict=True):
+        if not layer.trainable_weights:
+            copy_weights(layer, copy)
+    return twin
 
 
 def _block(link: Link, width: int, suffix: str = "") -> list[Any]:

@@ -49,12 +49,19 @@ class Tuning(Sizing):
     @property
     def verdict(self) -> str:
         chosen, best, first = self.chosen, self.best, self.trials[0]
-        return (
-            f"Recommended: {_network_text(chosen)}, which is {chosen.weights / first.weights:.1%} "
-            f"of the first network's. Its {self.measure} on the validation rows is "
+        lines = [
+            f"Recommended: {_network_text(chosen)} ({chosen.weights / first.weights:.1%} of the "
+            f"first network's). Its {self.measure} on the validation rows is "
             f"{self.error_text(chosen.error)}; the best is {self.error_text(best.error)}, with a "
             f"standard error of {self.error_text(best.standard_error)}."
-        )
+        ]
+        lightest = min(filter(self.admits, self.candidates), key=lambda trial: trial.weights)
+        if lightest.weights < chosen.weights:
+            lines.append(
+                f"A longer code is as good with fewer weights: {_network_text(lightest)}. To get "
+                f"such a preset, tune with --code-dim {lightest.sizes.code_dim}."
+            )
+        return " ".join(lines)
 
     def summary(self) -> dict[str, Any]:
         """All but the models, ready for JSON. `best` and `chosen` are places in `trials`."""

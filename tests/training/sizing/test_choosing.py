@@ -29,7 +29,7 @@ def scripted(*errors):
 
 
 def test_an_mlp_grows_until_it_follows_the_curve(curve):
-    model = aezoo.MLP([1], seed=0)
+    model = aezoo.MLP([1], "tanh", seed=0)
     options = {"fit": fit_levenberg_marquardt, "epochs": 30, "verbose": 0}
     found = grow(model, *curve[0], validation_data=curve[1], factor=3, rounds=2, **options)
     assert [trial.sizes.hidden_units for trial in found.trials] == [(1,), (3,), (9,)]

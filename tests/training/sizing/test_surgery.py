@@ -4,7 +4,7 @@ import pytest
 from keras import layers
 
 import aezoo
-from aezoo.training.sizing import networks, resize
+from aezoo.training.sizing import Sizes, networks, resize
 
 DISCRIMINANT = aezoo.DiscriminantAutoencoder
 MODELS = {
@@ -77,6 +77,18 @@ def test_the_others_take_over_from_a_filter_that_goes():
     model.layers[1].set_weights([kernel, bias])
     x = np.random.default_rng(0).normal(size=(50, 7, 2))
     np.testing.assert_allclose(resize(model, filters=[2], x=x)(x), model(x), atol=1e-4)
+
+
+def test_statistics_at_both_ends_reach_copies_and_new_networks():
+    x = np.random.default_rng(0).normal(100, 10, (20, 2)).astype("float32")
+    ends = layers.Normalization(), layers.Normalization(invert=True)
+    model = keras.Sequential([keras.Input((2,)), ends[0], *map(layers.Dense, (3, 2)), ends[1]])
+    for end in ends:
+        end.adapt(x)
+    np.testing.assert_allclose(resize(model, [5])(x), model(x), rtol=1e-5)
+    new = networks.untrained(model, Sizes((), (4, 4), 2))
+    np.testing.assert_allclose(new.layers[-1](new.layers[0](x)), x, rtol=1e-5)
+    np.testing.assert_allclose(np.mean(new.layers[0](x)), 0, atol=1e-5)
 
 
 def stacked(*hidden):
