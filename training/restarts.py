@@ -15,7 +15,7 @@ from aezoo.training.second_order.examples import plain_batch, split_batch
 
 
 class Restarts(NamedTuple):
-    """The best `model` with its `history`, and the loss of each start. One that diverged has NaN."""
+    """The best `model` with its `history`, and each start's loss, or NaN if it diverged."""
 
     model: Any
     history: keras.callbacks.History
@@ -40,7 +40,8 @@ def best_of_restarts(
         make: Gives a new model for a seed.
         fit: Such as `fit_levenberg_marquardt`. By default the model's own `fit`.
         validation_split: The share of rows to choose on, which are the same for every start. With
-            0 and no `validation_data`, the training loss chooses.
+            0 and no `validation_data`, the training loss chooses; or, after Bayesian
+            regularization, minus the log evidence.
         seed: Fixes those rows, and the seeds that `make` gets.
         **options: For `fit`. Each start gets its own copy of the `callbacks`.
 
@@ -73,7 +74,10 @@ def best_of_restarts(
             history = (fit or type(model).fit)(
                 model, x, y, **{**options, **held, "callbacks": callbacks}
             )
-            losses.append(_final_loss(model, x, y, options.get("sample_weight"), held))
+            if "log_evidence" in history.history and "val_loss" not in history.history:
+                losses.append(-history.history["log_evidence"][-1])
+            else:
+                losses.append(_final_loss(model, x, y, options.get("sample_weight"), held))
         except DivergenceError:
             losses.append(math.nan)
         if math.isfinite(losses[-1]) and not np.nanmin(losses) < losses[-1]:

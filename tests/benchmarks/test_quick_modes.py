@@ -59,3 +59,17 @@ def test_hard_cases(quick, monkeypatch):
         )
     *_, row = quick("hard_cases", "--quick", "--parts", "new")
     assert row[1] == "new classes" and min(map(float, row[2:])) > 60
+
+
+def test_second_order(quick):
+    rows = {row[0]: row[1:] for row in quick("second_order")}
+    assert min(float(rows[curve][-1]) for curve in ("saturation", "logistic")) > 6
+    assert float(rows["Levenberg–Marquardt"][0]) > 0 and rows["Adam, tuned"][-1].startswith("over")
+    assert float(rows["Bayesian regularization"][0]) < 2
+
+
+def test_networks(quick):
+    rows = {row[0].split(",")[0]: row[1:] for row in quick("networks")}
+    assert float(rows["time-delay network"][1]) < float(rows["the last value"][1]) / 2
+    assert float(rows["NARX"][1]) < 10 < float(rows["linear"][1])
+    assert float(rows["stand-in"][2]) < 20

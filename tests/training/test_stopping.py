@@ -5,7 +5,12 @@ import numpy as np
 import pytest
 
 import aezoo
-from aezoo.training import StopWhen, best_of_restarts, fit_levenberg_marquardt
+from aezoo.training import (
+    StopWhen,
+    best_of_restarts,
+    fit_bayesian_regularization,
+    fit_levenberg_marquardt,
+)
 
 X = np.random.default_rng(0).uniform(-1, 1, (60, 1))
 Y = 2 * X + np.random.default_rng(1).normal(0, 0.1, (60, 1))
@@ -70,3 +75,12 @@ def test_every_start_gets_the_same_rows_and_callbacks_of_its_own():
     assert len(set(best.losses)) == 3 and best.model is models[np.argmin(best.losses)]
     with pytest.raises(TypeError, match="function from a seed"):
         best_of_restarts(models[0], X, Y)
+
+
+def test_without_validation_rows_the_evidence_chooses():
+    models = [aezoo.MLP(units, seed=0, log=log) for units, log in (([], [0]), ([], None))]
+    starts = iter(models)
+    options = {"fit": fit_bayesian_regularization, "validation_split": 0, "verbose": 0}
+    best = best_of_restarts(lambda _: next(starts), X, Y, 2, **options)
+    assert best.losses == [-model.history.history["log_evidence"][-1] for model in models]
+    assert best.model is models[1]

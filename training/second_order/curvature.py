@@ -48,7 +48,7 @@ class Curvature:
     """`2 JᵀJ`, where `J` holds the derivatives of residuals whose squares sum to the loss.
 
     Under squared error and cross-entropy, each output of each row counts, by the loss's curvature
-    in it. Under another loss, a row has one residual: the root of its loss. A penalty on the weights
+    in it. Under another loss, a row has one residual: the root of its loss. A penalty on a weight
     adds its slope over the weight to the diagonal, which is exact for weight decay. Whatever this
     leaves out slows training, but never misleads it, since steps are judged by the true loss.
 

@@ -31,10 +31,13 @@ class Evidence(NamedTuple):
     log_evidence: float
 
 
-def groups_of(variables: Sequence[Any]) -> list[int]:
-    """The lengths of the runs of weights that share a decay."""
+def groups_of(variables: Sequence[Any], table: bool) -> list[int]:
+    """The lengths of the runs of weights that share a decay.
+
+    Neighboring steps or pixels are alike, so to weigh each on its own would only fit noise.
+    """
     first, sizes = variables[0], [math.prod(variable.shape) for variable in variables]
-    if first.name == "kernel" and first.ndim == 2:
+    if table and first.name == "kernel" and first.ndim == 2:
         return [first.shape[1]] * first.shape[0] + sizes[1:]
     return sizes
 

@@ -70,8 +70,8 @@ def fit_bayesian_regularization(
 ) -> keras.callbacks.History:
     """`fit_levenberg_marquardt` with a weight decay that it sets itself, from the training rows.
 
-    Each weight tensor has its own decay, and so has each input of a first dense layer, which
-    switches off the inputs that don't help. The loss must be plain squared error, and `loss` is
+    Each weight tensor has its own decay. So has each column of a table in a first dense layer,
+    which switches off those that don't help. The loss must be plain squared error, and `loss` is
     logged without the decay. The logs also hold `effective_parameters`, `log_evidence`, and
     `weight_decay`, a mean over the weights.
 
@@ -93,7 +93,8 @@ def fit_bayesian_regularization(
             )
         inputs, _, weights = examples.batch()
         rows = len(arrays_in(inputs)[0]) * (1 if weights is None else np.mean(weights > 0))
-        sizes, errors = evidence.groups_of(objective.variables), round(rows * curvature.width)
+        sizes = evidence.groups_of(objective.variables, getattr(model, "kind", "table") == "table")
+        errors = round(rows * curvature.width)
         return lambda function, start: evidence.bayesian_regularization(
             function, curvature, start, sizes, errors
         )

@@ -51,7 +51,7 @@ def moved_units(sums: np.ndarray, radius: float, row_weight: float = 1.0) -> np.
     distance on the grid from a row's winner.
 
     Args:
-        sums: `(rows, columns, values + 1)`: the sum of the rows that each unit won, and their count.
+        sums: `(rows, columns, values + 1)`: the sum and the count of the rows that each unit won.
     """
 
     def spread(kernel: Any) -> np.ndarray:

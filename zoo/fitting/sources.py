@@ -30,7 +30,8 @@ class Rows:
         same = y is x
         if not isinstance(x, Frame) or x.empty:
             x = as_features(x)
-        labels = targets = None
+        labels: np.ndarray | None = None
+        targets: Any = None
         if y_holds == "values":
             if y is None:
                 raise ValueError("The model learns to predict targets. Pass them as `y`.")

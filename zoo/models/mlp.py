@@ -25,7 +25,8 @@ class MLP(PredictingModel):
     Args:
         hidden_units: The widths of the hidden layers. By default one layer, with a weight for
             every three training targets, and from 4 to 40 units.
-        activation: Of the hidden layers.
+        activation: Of the hidden layers. The default, `x / (1 + |x|)`, is shaped like tanh, and
+            strays less between and beyond the training rows.
         **kwargs: Those of `PredictingModel`, such as `coding="one-hot"` to classify.
 
     >>> x = np.linspace(0, 6, 200)[:, None]
@@ -36,7 +37,10 @@ class MLP(PredictingModel):
     """
 
     def __init__(
-        self, hidden_units: Sequence[int] | str = "auto", activation: Any = "tanh", **kwargs: Any
+        self,
+        hidden_units: Sequence[int] | str = "auto",
+        activation: Any = "softsign",
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         automatic = isinstance(hidden_units, str) and hidden_units == "auto"

@@ -5,6 +5,7 @@ from typing import Any
 
 import keras
 import numpy as np
+import pandas as pd
 
 from aezoo.models.series_model import SeriesModel, check_delays
 from aezoo.series import Series
@@ -57,13 +58,8 @@ class NARX(SeriesModel):
         unknown = len(u.values) - len(y.values)
         if unknown < 0:
             raise ValueError(f"There are {len(u.values)} inputs, but {len(y.values)} outputs.")
-        if u.times is not None and y.times is not None and u.times.dtype.kind == y.times.dtype.kind:
-            if (apart := u.times[: len(y.times)] != y.times).any():
-                at = apart.argmax()
-                raise ValueError(
-                    f"Row {at} of the inputs is of {u.times[at]}, but that of the outputs of "
-                    f"{y.times[at]}. Both must start at one time, and have the same steps."
-                )
+        if u.times is not None and y.times is not None:
+            _check_aligned(u.times, y.times)
         fed_back = [np.pad(y.channels, [(0, unknown), (0, 0)])] * bool(self.output_delays)
         return np.concatenate([u.channels, *fed_back], axis=1), y
 
@@ -104,3 +100,15 @@ class NARX(SeriesModel):
     def get_config(self) -> dict[str, Any]:
         delays = {"input_delays": self.input_delays, "output_delays": self.output_delays}
         return {**super().get_config(), **{name: list(each) for name, each in delays.items()}}
+
+
+def _check_aligned(inputs: pd.Index, outputs: pd.Index) -> None:
+    if (
+        inputs.dtype.kind == outputs.dtype.kind
+        and (apart := inputs[: len(outputs)] != outputs).any()
+    ):
+        at = apart.argmax()
+        raise ValueError(
+            f"Row {at} of the inputs is of {inputs[at]}, but that of the outputs of {outputs[at]}. "
+            "Both must start at one time, and have the same steps."
+        )

@@ -19,6 +19,7 @@ from aezoo.layers import Scaling, Unscaling
 from aezoo.layers.distances import squared_distances
 from aezoo.models.encoding_model import EncodingModel
 from aezoo.models.networks import scaling_for
+from aezoo.models.preparing import Log, checked_preparation, prepared_scaling
 
 
 class PredictingModel(EncodingModel):
@@ -31,18 +32,21 @@ class PredictingModel(EncodingModel):
         coding: `None` to fit numbers. To classify, how a class is written: "scalar" (its number),
             "binary" (that number's digits), "one-hot", or "soft" (one-hot with 0.12 and 0.88).
         standardize: Whether inputs and targets get mean 0 and variance 1, instead of [−1, 1].
+        log: The columns of a table to read as logarithms, as in `Autoencoder`.
         weight_decay: Adds `weight_decay / 2 · Σ w²` over all kernels to the loss.
         noise: A layer, or a list of layers, that jitters the scaled input in `fit`.
         input_kind, seed: As in `Autoencoder`.
     """
 
     detrend = False
+    pca = None
 
     def __init__(
         self,
         *,
         coding: str | None = None,
         standardize: bool = False,
+        log: Log = None,
         weight_decay: float = 0.0,
         noise: Any = None,
         **kwargs: Any,
@@ -50,6 +54,7 @@ class PredictingModel(EncodingModel):
         super().__init__(**kwargs)
         self.coding = check_choice("coding", coding, (None, *CODINGS))
         self.standardize = check_choice("standardize", standardize, (True, False))
+        self.log = checked_preparation(log, None).get("log")
         self.weight_decay = check_number("weight_decay", weight_decay)
         self.y_holds = "labels" if coding else "values"
         self.skips_unlabeled = bool(coding)
@@ -64,7 +69,7 @@ class PredictingModel(EncodingModel):
         return self.encoder.layers[2]
 
     @property
-    def unscaling(self) -> Any:  # type: ignore[override]
+    def unscaling(self) -> Any:
         return self.encoder.layers[3]
 
     @property
@@ -97,6 +102,8 @@ class PredictingModel(EncodingModel):
         raise NotImplementedError
 
     def make_scaling(self) -> Scaling:
+        if self.log:
+            return prepared_scaling(self, self._value_range, None)
         return scaling_for(self, self._value_range)
 
     def make_flattening(self) -> list[Any]:
@@ -236,6 +243,7 @@ class PredictingModel(EncodingModel):
             **super().get_config(),
             "coding": self.coding,
             "standardize": self.standardize,
+            "log": list(self.log) if isinstance(self.log, tuple) else self.log,
             "weight_decay": self.weight_decay,
             "noise": keras.saving.serialize_keras_object(self._given.noises),
         }

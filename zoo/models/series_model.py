@@ -13,6 +13,7 @@ from aezoo.models.mlp import MLP
 from aezoo.series import Series, as_series, windows_of
 
 _LONGEST_DELAY = 100_000
+_SETTLED = ("coding", "input_kind", "log")
 
 
 def check_delays(name: str, delays: Any, minimum: int = 1) -> tuple[int, ...]:
@@ -36,7 +37,7 @@ class SeriesModel(MLP):
     output_delays: tuple[int, ...] = ()
 
     def __init__(self, hidden_units: Any, detrend: bool, **kwargs: Any) -> None:
-        if settled := {"coding", "input_kind"} & set(kwargs):
+        if settled := set(_SETTLED) & set(kwargs):
             raise ValueError(f"A {type(self).__name__} predicts series, and takes no {settled}.")
         super().__init__(hidden_units, input_kind="sequence", **kwargs)
         self.detrend = check_choice("detrend", detrend, (True, False))
@@ -130,7 +131,5 @@ class SeriesModel(MLP):
             )
 
     def get_config(self) -> dict[str, Any]:
-        config = {
-            k: v for k, v in super().get_config().items() if k not in ("coding", "input_kind")
-        }
+        config = {k: v for k, v in super().get_config().items() if k not in _SETTLED}
         return {**config, "detrend": self.detrend}

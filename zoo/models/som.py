@@ -59,8 +59,9 @@ class SOM(DecodingModel):
         if getattr(self, "_distribute_strategy", None) is not None:
             raise ValueError("A map trains on one device. Make it outside the strategy's scope.")
         automatic = isinstance(shape, str) and shape == "auto"
-        self.shape: Any = "auto" if automatic else check_sizes("shape", shape)
-        if not automatic and (len(shape) != 2 or not 2 <= math.prod(self.shape) <= _MOST_UNITS):
+        sides = () if automatic else check_sizes("shape", shape)
+        self.shape: Any = sides or "auto"
+        if not automatic and (len(sides) != 2 or not 2 <= math.prod(sides) <= _MOST_UNITS):
             raise ValueError(
                 f"`shape` must be (rows, columns), with 2 to {_MOST_UNITS:,} units. "
                 f"Received: {shape=}"

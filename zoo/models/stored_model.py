@@ -15,7 +15,15 @@ FORMAT_VERSION = 4
 FORMAT_1_CHOICES = "format 1"
 """Stands for what "auto" came to in a model of that format, which did not store it."""
 
-_ARGUMENTS = ("filters", "kernel_sizes", "hidden_units", "decoder_units", "normalize", "centers", "shape")
+_ARGUMENTS = (
+    "filters",
+    "kernel_sizes",
+    "hidden_units",
+    "decoder_units",
+    "normalize",
+    "centers",
+    "shape",
+)
 
 
 class StoredModel(Trainer):

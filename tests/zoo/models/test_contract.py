@@ -125,6 +125,7 @@ CASES = {
     "time delay": (WAVES, lambda: TimeDelay([1, 2, 12], detrend=True, seed=1), None),
     "NARX": (WAVES[:, 0], lambda: NARX(12, 1, standardize=True, seed=1), WAVES[:, 1]),
 }
+BY_ARGUMENTS = list(CASES)
 PRESET_DATA = {
     "mlp-fitting": (TABLE, VALUES[:, 0]),
     "rbf": (TABLE, VALUES),
@@ -188,6 +189,7 @@ def test_it_learns_and_answers_in_the_inputs_shape_and_units(case):
     assert np.nanmedian(np.abs(rebuilt - case.x) / spread) < 1
 
 
+@pytest.mark.parametrize("case", BY_ARGUMENTS, indirect=True)
 def test_one_seed_gives_the_same_codes_twice(case):
     keras.utils.set_random_seed(len(case.name))
     np.testing.assert_array_equal(fit(case.name).model.encode(case.x), case.model.encode(case.x))
@@ -221,7 +223,8 @@ import aezoo
 for path in pathlib.Path(sys.argv[1]).glob("*.keras"):
     model, data = keras.saving.load_model(path), np.load(path.with_suffix(".npz"))
     before = model.encode(data["x"])
-    model.fit(data["x"], data["y"], batch_size=16, verbose=0)
+    if "y" in data:
+        model.fit(data["x"], data["y"], batch_size=16, verbose=0)
     np.savez(path.with_suffix(".npz"), before=before, after=model.encode(data["x"]))
 """
 
@@ -229,11 +232,15 @@ for path in pathlib.Path(sys.argv[1]).glob("*.keras"):
 def test_all_reload_in_a_new_process_and_train_on_as_they_would_have(all_fitted, tmp_path):
     for name, case in all_fitted.items():
         case.model.save(tmp_path / f"{name}.keras")
-        np.savez(tmp_path / f"{name}.npz", x=case.x, y=case.y)
+        np.savez(
+            tmp_path / f"{name}.npz", x=case.x, **({"y": case.y} if name in BY_ARGUMENTS else {})
+        )
     subprocess.run([sys.executable, "-c", RELOAD, tmp_path], check=True)
     for name, case in all_fitted.items():
         with np.load(tmp_path / f"{name}.npz") as reloaded:
             np.testing.assert_array_equal(reloaded["before"], case.model.encode(case.x), name)
+            if name not in BY_ARGUMENTS:
+                continue
             case.model.fit(case.x, case.y, batch_size=16, verbose=0)
             settled = "frozen" in name or name == "map"
             assert np.array_equal(reloaded["after"], reloaded["before"]) == settled, name

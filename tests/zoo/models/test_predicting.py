@@ -26,7 +26,7 @@ def test_every_class_has_a_code_of_its_own(coding, count):
     codes = class_codes(coding, count)
     width = {"scalar": 1, "binary": int(np.ceil(np.log2(count)))}.get(coding, count)
     assert np.unique(codes, axis=0).shape == (count, width)
-    assert (coding == "soft") == (0 < codes.min() and codes.max() < 1)
+    assert (coding == "soft") == (codes.min() > 0 and codes.max() < 1)
 
 
 def test_targets_of_any_size_are_fitted_and_measured_in_their_own_units():
