@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from datasets import Dataset, load
+from peers import run_peer
 from quality import fit_classifier, five_nn
 from reproduction import cell, make_parser, parse_options, print_table, quick_digits
 
@@ -40,10 +41,14 @@ def clean(data: Dataset, train: Callable, seed: int) -> float:
     return five_nn(train(*data[:2]), data)
 
 
+def known_classes(data: Dataset) -> list:
+    classes = np.unique(data.y_train)
+    return classes[: round(0.6 * len(classes))].tolist()
+
+
 def new_classes(data: Dataset, train: Callable, seed: int) -> float:
     """Trains on the first 60% of the classes, and searches among the others."""
-    classes = np.unique(data.y_train)
-    old, tested = (np.isin(y, classes[: round(0.6 * len(classes))]) for y in data[1::2])
+    old, tested = (np.isin(y, known_classes(data)) for y in data[1::2])
     new = Dataset(data[0][~old], data[1][~old], data[2][~tested], data[3][~tested])
     return five_nn(train(data.x_train[old], data.y_train[old]), new)
 
@@ -109,6 +114,9 @@ def measure(options: argparse.Namespace, name: str, data: Dataset, case: str, me
     code_dim = 32 if case == "new classes" else CODE_DIMS.get(name, 32)
 
     def run(seed: int) -> float:
+        if method == "ivis":
+            settings = {"seed": seed, "timed": False, "known": known_classes(data)}
+            return run_peer(method, data, code_dim, options.ivis, **settings)["accuracy"]
         return CASES[case](data, partial(fit, method, code_dim=code_dim, seed=seed), seed)
 
     key = {"data": name, "code_dim": code_dim, "method": method}
@@ -120,9 +128,12 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--sets", nargs="+", help="Instead of each part's own.")
     parser.add_argument("--cases", nargs="+", choices=CASES, help="Instead of each part's own.")
+    parser.add_argument("--methods", nargs="+", help="Instead of each part's own.")
+    parser.add_argument("--ivis", help="A Python that has ivis, to add it to the part 'new'.")
     options = parse_options(parser)
     for part in options.parts:
         names, cases, methods = PARTS[part]
+        methods = options.methods or methods + ["ivis"] * (part == "new" and bool(options.ivis))
         rows = []
         for name in ["stand-in"] if options.quick else options.sets or names:
             data = quick_digits(size=(8, 8)) if options.quick else load(name, options.data)

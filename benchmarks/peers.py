@@ -57,22 +57,29 @@ def measure_peer(
     seed: int = 0,
     limit: float = TIME_LIMIT,
     timed: bool = True,
+    known: list | None = None,
 ) -> dict:
     """The peer's version and 5-NN accuracy, and its times if it is `timed`.
 
     A network that is still training after `limit` seconds is "stopped" and scored as it stands.
     One whose pace shows that it will need longer is stopped at once, and has no accuracy. Unless
     `timed`, those are seconds of processor time, so that other work on the machine is no matter.
+    With `known` classes, it learns from those alone, and is scored among the others.
     """
     from sklearn.neighbors import KNeighborsClassifier
     from sklearn.preprocessing import StandardScaler
 
     parts = [data[key].reshape(len(data[key]), -1) for key in ("x_train", "x_test")]
+    learned, voters, tested = slice(None), slice(None), slice(None)
+    if known is not None:
+        learned = np.isin(data["y_train"], known)
+        voters, tested = ~learned, ~np.isin(data["y_test"], known)
     if parts[0].dtype == np.uint8:
         train, test = (part.astype("float32") / 255 for part in parts)
     else:
-        train, test = map(StandardScaler().fit(parts[0]).transform, parts)
-    classes, labels = np.unique(data["y_train"], return_inverse=True)
+        train, test = map(StandardScaler().fit(parts[0][learned]).transform, parts)
+    train, references, test = train[learned], train[voters], test[tested]
+    classes, labels = np.unique(data["y_train"][learned], return_inverse=True)
     found: dict[str, Any] = {"version": version(PACKAGES[name]), "stopped": False}
     clock = time.perf_counter if timed else time.process_time
     peer, callbacks = _make(name, code_dim, train.shape, len(classes), seed)
@@ -83,8 +90,8 @@ def measure_peer(
         fit_seconds = _seconds(peer.fit, train[rows], labels[rows])
     except OutOfTimeError:
         return {**found, "stopped": True}
-    search = KNeighborsClassifier(5).fit(peer.transform(train), classes[labels])
-    found["accuracy"] = search.score(peer.transform(test), data["y_test"])
+    search = KNeighborsClassifier(5).fit(peer.transform(references), data["y_train"][voters])
+    found["accuracy"] = search.score(peer.transform(test), data["y_test"][tested])
     if not timed:
         return found
     return {

@@ -7,7 +7,7 @@ import sys
 import warnings
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
@@ -38,8 +38,41 @@ Drop = Annotated[list[str] | None, typer.Option(help="Leave this column out. May
 Keep = Annotated[list[str] | None, typer.Option(help="Keep this column in. May be repeated.")]
 CodeDim = Annotated[int | None, typer.Option(min=1, help="The size of the code; 32 by default.")]
 InputKind = Annotated[str, typer.Option(help="table, image or sequence; by default by shape.")]
+Log = Annotated[
+    list[str] | None,
+    typer.Option(help="Take this column's logarithm; auto for skewed ones. May be repeated."),
+]
+Pca = Annotated[
+    str | None,
+    typer.Option(help="Keep so many principal components, or a share of variance like 0.95."),
+]
+RemoveOutliers = Annotated[
+    bool, typer.Option("--remove-outliers", help="Don't train on rows far from their class.")
+]
 Seed = Annotated[int, typer.Option(min=0, help="One seed gives the same result twice.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+
+
+def preparation(log: list[str] | None, pca: str | None, remove_outliers: bool) -> dict[str, Any]:
+    """The three options as arguments of `train`."""
+    columns = "auto" if log == ["auto"] else log
+    return {"log": columns, "pca": _number(pca), "remove_outliers": remove_outliers}
+
+
+def _number(text: str | None) -> int | float | None:
+    """A count stays an `int`, since 1 is one component and 1.0 would be all the variance."""
+    if text is None:
+        return None
+    try:
+        if text.endswith("%"):
+            return float(text[:-1]) / 100
+        return int(text) if text.isdigit() else float(text)
+    except ValueError:
+        raise typer.BadParameter(
+            f"{text!r} is neither a number of components, such as 20, nor a share of the variance, "
+            "such as 0.95 or 95%.",
+            param_hint="--pca",
+        ) from None
 
 
 @cache

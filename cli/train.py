@@ -20,22 +20,6 @@ def _hint_at_resuming() -> Iterator[None]:
         raise
 
 
-def _number(text: str | None) -> int | float | None:
-    """A count stays an `int`, since 1 is one component and 1.0 would be all the variance."""
-    if text is None:
-        return None
-    try:
-        if text.endswith("%"):
-            return float(text[:-1]) / 100
-        return int(text) if text.isdigit() else float(text)
-    except ValueError:
-        raise typer.BadParameter(
-            f"{text!r} is neither a number of components, such as 20, nor a share of the variance, "
-            "such as 0.95 or 95%.",
-            param_hint="--pca",
-        ) from None
-
-
 def train(
     data: app.DataArgument,
     out: Annotated[Path, typer.Option(help="The run folder to make. It must not exist.")],
@@ -47,18 +31,9 @@ def train(
     group: app.Group = None,
     no_group: app.NoGroup = False,
     input_kind: app.InputKind = "auto",
-    log: Annotated[
-        list[str] | None,
-        typer.Option(help="Take this column's logarithm; auto for skewed ones. May be repeated."),
-    ] = None,
-    pca: Annotated[
-        str | None,
-        typer.Option(help="Keep so many principal components, or a share of variance like 0.95."),
-    ] = None,
-    remove_outliers: Annotated[
-        bool,
-        typer.Option("--remove-outliers", help="Don't train on rows far from their class."),
-    ] = False,
+    log: app.Log = None,
+    pca: app.Pca = None,
+    remove_outliers: app.RemoveOutliers = False,
     preset: Annotated[
         str | None, typer.Option(help="A name from `aezoo presets`, a settings file or a run.")
     ] = None,
@@ -75,7 +50,7 @@ def train(
     ] = False,
 ) -> None:
     """Train an encoder, measure it, and export it to a run folder."""
-    components = _number(pca)
+    preparation = app.preparation(log, pca, remove_outliers)
     app.start()
     import aezoo.training
     from aezoo.training.cluster import Cluster
@@ -93,9 +68,7 @@ def train(
             group=group,
             no_group=no_group,
             input_kind=input_kind,
-            log="auto" if log == ["auto"] else log,
-            pca=components,
-            remove_outliers=remove_outliers,
+            **preparation,
             preset=preset,
             effort=effort,
             epochs=epochs,

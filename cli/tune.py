@@ -7,10 +7,8 @@ import typer
 
 from aezoo_cli import app
 from aezoo_cli.evaluate import print_table
-from aezoo_cli.train import _number
 
 _OUT = Path("tuning")
-_AS_IN_TRAIN = typer.Option(help="As for `aezoo train`.")
 
 
 def tune(
@@ -34,11 +32,9 @@ def tune(
     group: app.Group = None,
     no_group: app.NoGroup = False,
     input_kind: app.InputKind = "auto",
-    log: Annotated[list[str] | None, _AS_IN_TRAIN] = None,
-    pca: Annotated[str | None, _AS_IN_TRAIN] = None,
-    remove_outliers: Annotated[
-        bool, typer.Option("--remove-outliers", help=_AS_IN_TRAIN.help)
-    ] = False,
+    log: app.Log = None,
+    pca: app.Pca = None,
+    remove_outliers: app.RemoveOutliers = False,
     preset: Annotated[
         str | None, typer.Option(help="Settings to start from, as for `aezoo train`.")
     ] = None,
@@ -46,7 +42,7 @@ def tune(
     seed: app.Seed = 0,
 ) -> None:
     """Find the smallest code and network that are as good as the best, and write their preset."""
-    components = _number(pca)
+    preparation = app.preparation(log, pca, remove_outliers)
     app.start()
     from aezoo.training.sizing import tuning
     from aezoo_cli.progress import ProgressBar
@@ -65,9 +61,7 @@ def tune(
             group=group,
             no_group=no_group,
             input_kind=input_kind,
-            log="auto" if log == ["auto"] else log,
-            pca=components,
-            remove_outliers=remove_outliers,
+            **preparation,
             preset=preset,
             epochs=epochs,
             seed=seed,

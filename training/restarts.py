@@ -45,10 +45,11 @@ def best_of_restarts(
         seed: Fixes those rows, and the seeds that `make` gets.
         **options: For `fit`. Each start gets its own copy of the `callbacks`.
 
+    >>> from aezoo.training import fit_levenberg_marquardt
     >>> x = np.linspace(0, 6, 60)[:, None]
     >>> best = best_of_restarts(
     ...     lambda seed: aezoo.MLP([3], seed=seed), x, np.sin(2 * x), restarts=2,
-    ...     fit=aezoo.training.fit_levenberg_marquardt, epochs=20, verbose=0,
+    ...     fit=fit_levenberg_marquardt, epochs=20, verbose=0,
     ... )
     >>> len(best.losses), best.model.predict(x, verbose=0).shape
     (2, (60, 1))

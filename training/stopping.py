@@ -26,10 +26,11 @@ class StopWhen(keras.callbacks.Callback):
     Attributes:
         reason: "goal", "gradient_norm" or "stall", or `None` if no rule ended the last training.
 
+    >>> from aezoo.training import fit_levenberg_marquardt
     >>> stop = StopWhen(goal=1e-3, stall=0.01)
     >>> x = np.linspace(0, 6, 50)[:, None]
     >>> model = aezoo.MLP([6], seed=0)
-    >>> _ = aezoo.training.fit_levenberg_marquardt(model, x, np.sin(x), callbacks=[stop], verbose=0)
+    >>> _ = fit_levenberg_marquardt(model, x, np.sin(x), callbacks=[stop], verbose=0)
     >>> stop.reason
     'goal'
     """

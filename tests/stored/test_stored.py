@@ -6,6 +6,7 @@ The exports and the report are left out, since `load_run` does not read them.
 
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 
@@ -13,6 +14,7 @@ from aezoo.training import load_run
 from aezoo.training.run_folder import FORMAT_VERSION
 
 RUNS = sorted(path.parent for path in Path(__file__).parent.glob("format-*/*/manifest.json"))
+NETWORKS = sorted(Path(__file__).parent.glob("format-*/networks/*.keras"))
 
 
 def test_there_are_runs_of_the_present_format():
@@ -40,3 +42,10 @@ def test_weights_of_format_1_load_into_a_new_model_with_the_same_arguments():
     model.adapt(expected["x"], np.resize(old.classes_, len(expected["x"])))
     model.load_weights(folder / "model.keras")
     np.testing.assert_allclose(model.encode(expected["x"]), expected["codes"], atol=1e-5)
+
+
+@pytest.mark.parametrize("path", NETWORKS, ids=lambda path: f"{path.parts[-3]}/{path.stem}")
+def test_a_stored_network_answers_as_it_did(path):
+    model, expected = keras.saving.load_model(path), np.load(path.with_name("expected.npz"))
+    codes = model.encode(expected[f"{path.stem} x"])
+    np.testing.assert_allclose(codes, expected[f"{path.stem} codes"], atol=1e-5)

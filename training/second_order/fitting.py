@@ -78,7 +78,7 @@ def fit_bayesian_regularization(
     >>> generator = np.random.default_rng(0)
     >>> x = generator.uniform(-1, 1, (60, 1))
     >>> y = np.sin(3 * x[:, 0]) + generator.normal(0, 0.1, 60)
-    >>> history = fit_bayesian_regularization(aezoo.MLP([20], seed=0), x, y, verbose=0)
+    >>> history = fit_bayesian_regularization(aezoo.MLP([20], "tanh", seed=0), x, y, verbose=0)
     >>> history.history["effective_parameters"][-1] < 10  # of 61
     True
     """

@@ -29,9 +29,10 @@ class MLP(PredictingModel):
             strays less between and beyond the training rows.
         **kwargs: Those of `PredictingModel`, such as `coding="one-hot"` to classify.
 
+    >>> from aezoo.training import fit_levenberg_marquardt
     >>> x = np.linspace(0, 6, 200)[:, None]
-    >>> model = MLP([8], seed=0)
-    >>> _ = aezoo.training.fit_levenberg_marquardt(model, x, 100 * np.sin(x[:, 0]), verbose=0)
+    >>> model = MLP([8], "tanh", seed=0)
+    >>> _ = fit_levenberg_marquardt(model, x, 100 * np.sin(x[:, 0]), verbose=0)
     >>> model.predict([[np.pi / 2]], verbose=0).round().tolist()
     [100.0]
     """

@@ -25,12 +25,13 @@ class NARX(SeriesModel):
         hidden_units, **kwargs: As in `TimeDelay`.
         detrend: As in `TimeDelay`, for the outputs alone.
 
+    >>> from aezoo.training import fit_levenberg_marquardt
     >>> u = np.random.default_rng(0).uniform(-1, 1, 300)
     >>> y = np.zeros(300)
     >>> for t in range(1, 300):
     ...     y[t] = 0.8 * y[t - 1] + u[t - 1] ** 3
     >>> model = NARX(1, 1, [6], seed=0)
-    >>> _ = aezoo.training.fit_levenberg_marquardt(model, u[:200], y[:200], verbose=0)
+    >>> _ = fit_levenberg_marquardt(model, u[:200], y[:200], verbose=0)
     >>> bool(np.abs(model.simulate(u, y[:200]) - y[200:]).max() < 0.05)
     True
     """

@@ -24,9 +24,10 @@ class TimeDelay(SeriesModel):
             and lets forecasts leave the training range.
         **kwargs: `activation`, `standardize`, `weight_decay`, `noise` and `seed`, as in `MLP`.
 
+    >>> from aezoo.training import fit_levenberg_marquardt
     >>> series = np.sin(np.arange(100) * np.pi / 6) + np.arange(100) / 2
     >>> model = TimeDelay(4, [3], detrend=True, seed=0)
-    >>> _ = aezoo.training.fit_levenberg_marquardt(model, series, verbose=0)
+    >>> _ = fit_levenberg_marquardt(model, series, verbose=0)
     >>> [round(float(value), 1) for value in model.forecast(series, 3)]
     [50.9, 51.0, 51.0]
     """
