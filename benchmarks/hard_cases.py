@@ -1,5 +1,5 @@
 """The codes beyond clean, fully labeled data: classes never seen, few labels, dirty data, and
-what each part of the defaults adds. All figures are 5-NN accuracy on a test part, in %.
+what each part of the defaults and each effort adds. Figures are 5-NN accuracy on a test part, in %.
 """
 
 import argparse
@@ -30,10 +30,11 @@ ABLATIONS: dict[str, dict[str, Any]] = {
 
 
 def fit(method: str, x: Any, y: np.ndarray, code_dim: int, seed: int) -> Callable:
-    """The function from rows to codes. `method` is "classifier" or one of `ABLATIONS`."""
+    """The function from rows to codes. `method` is "classifier", an effort or an ablation."""
     if method == "classifier":
         return fit_classifier(x, y, code_dim, seed).encode
-    extractor = FeatureExtractor(code_dim, preset=ABLATIONS[method], random_state=seed)
+    settings = {"preset": ABLATIONS[method]} if method in ABLATIONS else {"effort": method}
+    extractor = FeatureExtractor(code_dim, **settings, random_state=seed)
     return extractor.fit(x, y).model_.encode
 
 
@@ -102,6 +103,7 @@ PARTS = {
         ["clean", "wrong labels", "impulses"],
         ["classifier", "defaults"],
     ),
+    "effort": (["satimage", "pendigits", "wine_white"], ["clean"], ["fast", "defaults", "best"]),
     "ablation": (
         ["satimage", "pendigits"],
         ["clean", "wrong labels", "100 labels"],

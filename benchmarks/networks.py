@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from datasets import load
-from reproduction import cell, make_parser, parse_options, pick_best, print_table, quick_digits
+from reproduction import cell, pick_best, print_table, quick_digits, run_parts
 from sklearn.linear_model import LinearRegression
 
 import aezoo
@@ -154,15 +154,8 @@ def maps(options: argparse.Namespace) -> None:
     print_table("Errors on the test part", header, rows)
 
 
-PARTS = {"sunspots": sunspots, "narx": narx, "map": maps}
-
-
 def main() -> None:
-    parser = make_parser(__doc__, seeds=3)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    options = parse_options(parser)
-    for part in options.parts:
-        PARTS[part](options)
+    run_parts(__doc__, {"sunspots": sunspots, "narx": narx, "map": maps})
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What the reproductions of the three papers share: options, stored results and tables."""
+"""What the benchmarks share: options, stored results and tables."""
 
 import argparse
 import itertools
@@ -37,6 +37,15 @@ def parse_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
     options.seeds = range(options.seeds)
     options.results = Results(options.results, options.quick)
     return options
+
+
+def run_parts(description: str | None, parts: Mapping[str, Callable]) -> None:
+    """Calls each part that the command line names, or all, with the options."""
+    parser = make_parser(description, seeds=3)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    options = parse_options(parser)
+    for part in options.parts:
+        parts[part](options)
 
 
 class Results:

@@ -13,7 +13,7 @@ from typing import Any
 import keras
 import numpy as np
 import pandas as pd
-from reproduction import cell, make_parser, parse_options, pick_best, print_table
+from reproduction import cell, pick_best, print_table, run_parts
 from scipy.optimize import least_squares
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_friedman1
@@ -283,15 +283,8 @@ def concrete(options: argparse.Namespace) -> None:
     print_table(f"Root mean squared error over {count} folds; the peer has {best}", header, rows)
 
 
-PARTS = {"agreement": agreement, "adam": adam, "concrete": concrete}
-
-
 def main() -> None:
-    parser = make_parser(__doc__, seeds=3)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    options = parse_options(parser)
-    for part in options.parts:
-        PARTS[part](options)
+    run_parts(__doc__, {"agreement": agreement, "adam": adam, "concrete": concrete})
 
 
 if __name__ == "__main__":
