@@ -10,6 +10,7 @@ import numpy as np
 
 from aezoo.arguments import check_count
 from aezoo.fitting.passes import DivergenceError
+from aezoo.fitting.sources import is_stream
 from aezoo.fitting.trainer import Trainer
 from aezoo.training.second_order.examples import plain_batch, split_batch
 
@@ -43,7 +44,7 @@ def best_of_restarts(
             0 and no `validation_data`, the training loss chooses; or, after Bayesian
             regularization, minus the log evidence.
         seed: Fixes those rows, and the seeds that `make` gets.
-        **options: For `fit`. Each start gets its own copy of the `callbacks`.
+        **options: For `fit`. Each start gets its own copy of the `callbacks`, but for checkpoints.
 
     >>> from aezoo.training import fit_levenberg_marquardt
     >>> x = np.linspace(0, 6, 60)[:, None]
@@ -63,6 +64,11 @@ def best_of_restarts(
     seeds = np.random.default_rng(seed).integers(2**31, size=check_count("restarts", restarts))
     held = {"validation_data": validation_data}
     held["validation_split"] = validation_split if validation_data is None else 0.0
+    if is_stream(x) and held["validation_split"]:
+        raise ValueError(
+            "A data set can't be split. Pass `validation_data`, or `validation_split=0` to choose "
+            "by the training loss."
+        )
     best, losses = None, []
     for own in seeds.tolist():
         model = make(own)
@@ -70,7 +76,9 @@ def best_of_restarts(
             raise ValueError("`make` gave the same model twice. It must make a new one each time.")
         if isinstance(model, Trainer):
             model.split_seed = seed
-        callbacks = copy.deepcopy(options.get("callbacks"))
+            if not model.compiled:
+                model.compile()
+        callbacks = own_copies(options.get("callbacks"))
         try:
             history = (fit or type(model).fit)(
                 model, x, y, **{**options, **held, "callbacks": callbacks}
@@ -86,6 +94,15 @@ def best_of_restarts(
     if best is None:
         raise DivergenceError(f"each of the {restarts} starts reached a loss that is not finite")
     return best
+
+
+def own_copies(callbacks: Any) -> list[Any]:
+    """Callbacks for one more model. Early stopping must not remember another model's best, but a
+    checkpoint must, or a worse model would overwrite it."""
+    return [
+        each if isinstance(each, keras.callbacks.ModelCheckpoint) else copy.copy(each)
+        for each in keras.tree.flatten(callbacks or [])
+    ]
 
 
 def _final_loss(model: Any, x: Any, y: Any, weights: Any, held: dict[str, Any]) -> float:

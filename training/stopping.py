@@ -16,10 +16,11 @@ class StopWhen(keras.callbacks.Callback):
     `EarlyStopping`.
 
     Args:
-        goal: Stop once `monitor` is at most this.
+        goal: Stop once `monitor` is at most this, or for an accuracy or the like at least this.
+            The loss of the zoo's models is in scaled units; an `MLP`'s metrics are in the targets'.
         gradient_norm: Stop once the length of the loss's gradient on all rows is at most this.
-        stall: Stop once `patience` epochs have lowered `monitor` by no more than this share.
-        monitor: A logged value that falls as training goes well.
+        stall: Stop once `patience` epochs have improved `monitor` by no more than this share.
+        monitor: The name of a logged value.
         data: `(x, y)` to find the gradient on. Only `model.fit` needs it, since the second-order
             methods log the norm anyway.
 
@@ -69,12 +70,13 @@ class StopWhen(keras.callbacks.Callback):
                 f"`monitor` must be one of the logged values, {', '.join(logs)}. "
                 f"Received: monitor={self.monitor!r}"
             )
-        value = float(logs[self.monitor])
+        sign = -1 if self._rises() else 1
+        value = sign * float(logs[self.monitor])
         self._bests = [*self._bests, min(self._bests[-1], value)][-self.patience - 1 :]
         before, best = self._bests[0], self._bests[-1]
         if self.gradient_norm is not None and "gradient_norm" not in logs:
             logs["gradient_norm"] = self._measured_norm()
-        if self.goal is not None and value <= self.goal:
+        if self.goal is not None and value <= sign * self.goal:
             self.reason = "goal"
         elif self.gradient_norm is not None and logs["gradient_norm"] <= self.gradient_norm:
             self.reason = "gradient_norm"
@@ -86,6 +88,13 @@ class StopWhen(keras.callbacks.Callback):
         self._gradient = None
         if len(self._bests) == 1 and logs:
             raise ValueError(f"`{self.monitor}` was never logged. Pass validation data to `fit`.")
+
+    def _rises(self) -> bool:
+        """Whether higher is better, as Keras's metrics say of themselves."""
+        name = self.monitor.removeprefix("val_")
+        metrics = [m for each in self.model.metrics for m in getattr(each, "metrics", [each])]
+        directions = [getattr(m, "_direction", None) for m in metrics if m.name == name]
+        return name == "log_evidence" or "up" in directions
 
     def _measured_norm(self) -> float:
         if self.data is None:

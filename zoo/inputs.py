@@ -53,9 +53,13 @@ def as_values(values: Any, name: str, cure: str = "Replace or remove it.") -> np
         with np.errstate(over="ignore"):
             numbers = np.where(pd.isna(values), np.nan, values).astype("float32", order="C")
     except (TypeError, ValueError) as error:
+        otherwise = (
+            "To predict classes, make the model with a `coding`, such as 'one-hot'."
+            if name == "y"
+            else "Pass a series with dates as a pandas DataFrame."
+        )
         raise ValueError(
-            f"{name} must hold numbers. Received an array of {values.dtype}. To predict classes, "
-            "make the model with a `coding`, such as 'one-hot'."
+            f"{name} must hold numbers. Received an array of {values.dtype}. {otherwise}"
         ) from error
     if numbers.ndim not in (1, 2) or not numbers.size:
         raise ValueError(

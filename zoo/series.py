@@ -43,6 +43,11 @@ def as_series(series: Any, name: str, names: Sequence[str] | None = None) -> Ser
     if not isinstance(series, pd.Series | pd.DataFrame):
         return Series(as_values(series, name, _CURE))
     frame = pd.DataFrame(series)
+    if frame.index.nlevels > 1:
+        raise ValueError(
+            f"{name} has an index of {frame.index.nlevels} levels, so it may hold several series. "
+            "Give each a column with `unstack`, or index the rows by their times alone."
+        )
     dated = [_is_dated(cells) for _, cells in frame.items()]
     if sum(dated) > 1 or all(dated):
         raise ValueError(
@@ -121,6 +126,7 @@ def windows_of(values: np.ndarray, length: int, name: str) -> np.ndarray:
     if len(values) <= length:
         raise ValueError(
             f"{name} has {len(values)} steps, but the longest delay is {length}, so at least "
-            f"{length + 1} are needed. Pass a longer series, or use shorter delays."
+            f"{length + 1} are needed. Pass a longer series, or use shorter delays. A "
+            f"validation or test part must begin with the {length} steps before it."
         )
     return np.lib.stride_tricks.sliding_window_view(values[:-1], length, axis=0).swapaxes(1, 2)

@@ -7,6 +7,7 @@ import numpy as np
 from aezoo.export.proof import ExportError, median_latency, relative_error
 from aezoo.export.tflite.kinds import KINDS
 from aezoo.export.tflite.runtime import TFLiteEncoder
+from aezoo.layers import SquaredDistances
 from aezoo.tables import UNSEEN
 
 
@@ -33,6 +34,8 @@ def check_file(
         cure = (
             "Check that each layer of your own gives the same output on every call and in any batch"
             if kind.name == "float32"
+            else "Distances need more than 256 levels, so choose 'float16'"
+            if kind.name != "float16" and _measures_distances(model)
             else "Calibrate on more rows, drawn at random, or choose 'dynamic-range' or 'float16'"
             if kind.calibrated
             else "Export as 'float32'"
@@ -42,6 +45,10 @@ def check_file(
             f"size, where {kind.tolerance:g} is allowed, so nothing was exported. {cure}."
         )
     return distance, median_latency(lambda: encoder.encode(rows[:1]))
+
+
+def _measures_distances(model: Any) -> bool:
+    return any(isinstance(layer, SquaredDistances) for layer in model.encoder_network.layers)
 
 
 def _error_in_use(model: Any, rows: np.ndarray, codes: np.ndarray, expected: np.ndarray) -> float:

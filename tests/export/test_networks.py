@@ -69,7 +69,7 @@ def test_a_map_serves_its_winners_and_refuses_a_file_that_would_lose_them(tmp_pa
         winners = predict("winner_from_columns", {"a": X[:, 0], "b": X[:, 1]})["winner"]
     np.testing.assert_array_equal(winners, model.winners(frame))
     assert export_tflite(model, tmp_path / "m.tflite", "float16").error < 0.01
-    with pytest.raises(ExportError, match="choose 'dynamic-range' or 'float16'"):
+    with pytest.raises(ExportError, match="256 levels, so choose 'float16'"):
         export_tflite(model, tmp_path / "int8.tflite", "int8", frame)
     with pytest.raises(ValueError, match="only if the model scales them"):
         model.encode(frame.mask(frame > 0.9))

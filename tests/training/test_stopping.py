@@ -50,6 +50,13 @@ def test_each_rule_ends_a_plain_fit_at_the_first_epoch_where_it_holds():
         model.fit(X, Y, verbose=0, callbacks=[StopWhen(0.1, monitor="val_loss")])
 
 
+def test_an_accuracy_must_rise_to_its_goal():
+    model, stop = aezoo.MLP((), coding="binary", seed=0), StopWhen(0.99, monitor="accuracy")
+    model.compile(metrics=["accuracy"])
+    history = fit_levenberg_marquardt(model, X, X[:, 0] > 0.7, callbacks=[stop], verbose=0).history
+    assert stop.reason == "goal" and history["accuracy"][-1] >= 0.99 > history["accuracy"][-2]
+
+
 def test_restarts_choose_on_the_last_rows_and_pass_over_a_start_that_diverges():
     y = np.concatenate([Y[:45], -Y[45:]])
     starts = iter([line(2.0, 0.0), line(1.0, 1e30), line(-2.0, 0.0)])
@@ -61,18 +68,20 @@ def test_restarts_choose_on_the_last_rows_and_pass_over_a_start_that_diverges():
     assert best.losses[2] == pytest.approx(np.mean((-2 * X[45:] - y[45:]) ** 2), 1e-4)
 
 
-def test_every_start_gets_the_same_rows_and_callbacks_of_its_own():
+def test_every_start_gets_the_same_rows_and_callbacks_of_its_own(tmp_path):
     models, stop = [], keras.callbacks.EarlyStopping(patience=2, restore_best_weights=True)
 
     def make(seed):
         models.append(aezoo.MLP([8], seed=seed))
         return models[-1]
 
-    options = {"fit": fit_levenberg_marquardt, "callbacks": [stop], "verbose": 0}
+    keep = keras.callbacks.ModelCheckpoint(tmp_path / "best.keras", save_best_only=True)
+    options = {"fit": fit_levenberg_marquardt, "callbacks": [stop, keep], "verbose": 0}
     best = best_of_restarts(make, X, Y, 3, validation_split=0.4, **options)
     assert len({model.scaling.variance.numpy().item() for model in models}) == 1
     assert best.losses == pytest.approx([min(m.history.history["val_loss"]) for m in models], 1e-4)
     assert len(set(best.losses)) == 3 and best.model is models[np.argmin(best.losses)]
+    np.testing.assert_array_equal(keras.saving.load_model(keep.filepath)(X), best.model(X))
     with pytest.raises(TypeError, match="function from a seed"):
         best_of_restarts(models[0], X, Y)
 

@@ -12,8 +12,9 @@ from aezoo.training.second_order.objective import Objective
 
 MOST_WEIGHTS = 4000
 MOST_WORK = 1e12
-"""Of residuals × weights² in an epoch, which is about half a minute on two cores."""
+"""Operations in an epoch, mostly residuals × weights². It is about half a minute on two cores."""
 
+_WORK_PER_CONVOLVED_VALUE = 5000
 _JACOBIAN_VALUES = 2**21
 _FLOOR = 1e-12
 
@@ -62,29 +63,28 @@ class Curvature:
         weights, model = sum(objective.sizes), objective.model
         if weights > MOST_WEIGHTS:
             raise _too_large(f"has {weights:,} trainable weights, of at most {MOST_WEIGHTS:,}")
-        row = map_arrays(lambda values: values[:1], objective.pieces(examples)[0][1])
+        row = objective.first_rows(examples, 1)
         outputs = objective.outputs(row)
         truth, found = objective.compared(row, outputs)
-        loss = keras.losses.get(model.loss) if isinstance(model.loss, str) else model.loss
+        loss = objective.loss
         single = tf.is_tensor(truth) and tf.is_tensor(found)
         self._scaled = _SCALED.get(getattr(loss, "fn", loss)) if single else None
         self._logits = getattr(loss, "from_logits", False)
         self.squared = self._scaled is _for_squares
-        if self.squared and math.prod(truth.shape) != math.prod(found.shape):
-            raise ValueError(
-                f"The model gives rows of shape {tuple(found.shape[1:])}, but those of y have "
-                f"shape {tuple(truth.shape[1:])}."
-            )
         self.summed = getattr(loss, "reduction", None) == "sum"
         self._terms = list(self._penalties(row, outputs))
         self.penalized = bool(self._terms or model.losses)
         self.width = math.prod(found.shape) if self._scaled else 1
         self.width += "prototype" in self._terms
         residuals = self.width * len(arrays_in(examples.batch())[0])
-        if residuals * weights**2 > MOST_WORK:
+        # Each residual takes its whole row through the network again.
+        values = sum(math.prod(each.shape) for each in arrays_in(row))
+        convolves = any(variable.ndim > 2 for variable in objective.variables)
+        self._step = max(16, _JACOBIAN_VALUES // max(weights, values * (8 if convolves else 1)))
+        if residuals * (weights**2 + convolves * values * _WORK_PER_CONVOLVED_VALUE) > MOST_WORK:
             raise _too_large(
-                f"has {weights:,} weights and {residuals:,} errors to fit, and errors × weights² "
-                f"may be at most {MOST_WORK:.0e}"
+                f"has {weights:,} weights and {residuals:,} errors to fit, which would take over "
+                f"{MOST_WORK:.0e} operations in each epoch"
             )
 
     def _penalties(self, batch: Batch, outputs: Any) -> dict[str, Any]:
@@ -144,11 +144,8 @@ class Curvature:
         return [tape.gradient(penalty, vector)]
 
     def __call__(self, vector: np.ndarray) -> np.ndarray:
-        objective = self._objective
-        matrix, step = (
-            np.zeros((len(vector), len(vector))),
-            max(64, _JACOBIAN_VALUES // len(vector)),
-        )
+        objective, step = self._objective, self._step
+        matrix = np.zeros((len(vector), len(vector)))
         for share, batch in objective.pieces(self._examples):
             rows = len(arrays_in(batch)[0])
             for start in range(0, rows * self.width, step):
@@ -156,7 +153,7 @@ class Curvature:
                 jacobian = objective.run(self._jacobian, vector, batch, some)[0].astype("float64")
                 matrix += 2 * share / (1 if self.summed else rows) * (jacobian.T @ jacobian)
         if self.penalized:
-            row = map_arrays(lambda values: values[:1], batch)
+            row = objective.first_rows(self._examples, 1)
             (slopes,) = objective.run(self._penalty_slopes, vector, row)
             matrix[np.diag_indices(len(vector))] += np.abs(slopes) / (np.abs(vector) + _FLOOR)
         return matrix

@@ -7,6 +7,7 @@ from typing import Any
 
 import keras
 import numpy as np
+import pandas as pd
 
 from aezoo.fitting.disk import check_room
 from aezoo.fitting.plain import as_batch
@@ -147,4 +148,10 @@ def _as_arrays(part: Any) -> Any:
     leaves = arrays_in(part)
     if leaves and not hasattr(leaves[0], "shape"):
         return np.asarray(part)
-    return map_arrays(np.asarray, part)
+    return map_arrays(_as_array, part)
+
+
+def _as_array(values: Any) -> np.ndarray:
+    """A data frame with numbers of several types would become an array of objects."""
+    mixed = isinstance(values, pd.DataFrame) and values.dtypes.nunique() > 1
+    return np.asarray(values, keras.config.floatx() if mixed else None)

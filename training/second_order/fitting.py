@@ -132,14 +132,22 @@ def _fit(
     sample_weight: Any = None,
     callbacks: Any = None,
     verbose: Any = "auto",
+    **others: Any,
 ) -> keras.callbacks.History:
+    if others:
+        raise TypeError(
+            f"Training on all rows at once takes no `{next(iter(others))}`. Its options are "
+            "`validation_data`, `validation_split`, `sample_weight`, `callbacks` and `verbose`."
+        )
     check_count("epochs", epochs, minimum=0)
     check_descends(model)
     training, validation = open_examples(
         model, x, y, sample_weight, validation_split, validation_data
     )
     objective = Objective(model)
+    objective.check_shapes(training)
     descent = _Descent(objective, training, method(objective, training))
+    objective.learn_normalization(training)
     shown = 2 if verbose == "auto" else verbose
     callbacks = keras.callbacks.CallbackList(
         callbacks, True, shown != 0, model, verbose=shown, epochs=epochs, steps=1
@@ -147,7 +155,9 @@ def _fit(
     model.stop_training, logs = False, None
     with training.lent_to(model):
         callbacks.on_train_begin()
-        for epoch in range(epochs):
+        # `BackupAndRestore` sets `_initial_epoch`; it must not outlive this call.
+        first, model._initial_epoch = getattr(model, "_initial_epoch", None) or 0, None
+        for epoch in range(first, epochs):
             callbacks.on_epoch_begin(epoch)
             for callback in callbacks.callbacks:  # a `CallbackList` would start threads
                 callback.on_train_batch_begin(0, {})
@@ -179,20 +189,28 @@ class _Descent:
         same_rows = self._examples.batch() is self._batch
         return not (same_rows and np.array_equal(self._objective.weights(), self._left))
 
+    def _start(self) -> None:
+        objective = self._objective
+        objective.assign(objective.weights())  # initial weights may break their constraints
+        weights, function = objective.weights(), partial(objective, self._examples)
+        self._at = Point(weights, *function(weights), {})
+        if not np.isfinite([self._at.loss, *self._at.gradient]).all():
+            raise ValueError(
+                f"Before any step, the loss is {self._at.loss}, or its gradient is not finite. "
+                "Check x, y and the weights for NaN and infinity, and scale large inputs."
+            )
+        self._batch, self._points = self._examples.batch(), self._begin(function, self._at)
+
     def step(self) -> tuple[Point, bool]:
         """Where the model is after one more step, and whether it could take one."""
-        objective = self._objective
         if self.disturbed:
-            weights, function = objective.weights(), partial(objective, self._examples)
-            self._at = Point(weights, *function(weights), {})
-            if not np.isfinite([self._at.loss, *self._at.gradient]).all():
-                raise ValueError(
-                    f"Before any step, the loss is {self._at.loss}, or its gradient is not finite. "
-                    "Check x, y and the weights for NaN and infinity, and scale large inputs."
-                )
-            self._batch, self._points = self._examples.batch(), self._begin(function, self._at)
-        found = next(self._points, None)
-        self._at = found or self._at
-        objective.assign(self._at.weights)
-        self._left = objective.weights()
+            self._start()
+        found, last = next(self._points, None), self._at
+        if found is None and not np.allclose(last.weights, self._objective.weights(), 1e-3, 1e-6):
+            # Beyond its bound a weight has no gradient. Put back on it, it may come inside again.
+            self._start()
+            found = next(self._points, None)
+        self._at = found or self._at._replace(logs=last.logs)
+        self._objective.assign(self._at.weights)
+        self._left = self._objective.weights()
         return self._at, found is not None

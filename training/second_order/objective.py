@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
 import keras
@@ -10,9 +10,11 @@ import numpy as np
 import tensorflow as tf
 
 from aezoo.fitting.trainer import Trainer
+from aezoo.layers import BatchNorm
 from aezoo.training.second_order.examples import Batch, Examples, arrays_in, map_arrays
 
 _PIECE_VALUES = 2**21
+_NORMALIZED_ROWS = 4096
 
 
 class Objective:
@@ -23,6 +25,7 @@ class Objective:
 
     def __init__(self, model: Any) -> None:
         self.model = model
+        self.loss = keras.losses.get(model.loss) if isinstance(model.loss, str) else model.loss
         self.variables = list(model.trainable_weights)
         self.sizes = [math.prod(variable.shape) for variable in self.variables]
         if not self.variables:
@@ -73,6 +76,39 @@ class Objective:
                 ],
             )
         return self._pieces[examples][1]
+
+    def first_rows(self, examples: Examples, count: int) -> Batch:
+        return map_arrays(lambda values: values[:count], self.pieces(examples)[0][1])
+
+    def check_shapes(self, examples: Examples) -> None:
+        """Squared error would broadcast one target over several outputs."""
+        row = self.first_rows(examples, 1)
+        truth, found = self.compared(row, self.outputs(row))
+        squared = getattr(self.loss, "fn", self.loss) is keras.losses.mean_squared_error
+        if (
+            squared
+            and tf.is_tensor(truth)
+            and tf.is_tensor(found)
+            and tf.size(truth) != tf.size(found)
+        ):
+            raise ValueError(
+                f"The model gives rows of shape {tuple(found.shape[1:])}, but those of y have "
+                f"shape {tuple(truth.shape[1:])}. For class indices, compile it with a sparse loss."
+            )
+
+    def learn_normalization(self, examples: Examples) -> None:
+        """Gives batch normalization that has seen no row the statistics of these."""
+        layers = [each for each in self.model._flatten_layers() if each.trainable]
+        theirs = [each for each in layers if isinstance(each, keras.layers.BatchNormalization)]
+        seen = [each.moving_mean.numpy().any() for each in theirs]
+        seen += [each.rows_seen.numpy() for each in layers if isinstance(each, BatchNorm)]
+        if not seen or any(seen):
+            return
+        with ExitStack() as restore:
+            for layer in theirs:
+                restore.callback(setattr, layer, "momentum", layer.momentum)
+                layer.momentum = 0.0
+            self.model(self.first_rows(examples, _NORMALIZED_ROWS)[0], training=True)
 
     def run(self, function: Callable, vector: np.ndarray, batch: Batch, *more: Any) -> list[Any]:
         """`function(vector, batch, *more)`, traced once for batches of any size, as arrays."""

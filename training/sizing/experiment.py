@@ -1,6 +1,5 @@
 """What growing, pruning and the search share: training a model, and scoring it as a trial."""
 
-import copy
 import math
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +12,7 @@ from aezoo.fitting.sources import Rows, is_stream
 from aezoo.models.encoding_model import EncodingModel
 from aezoo.training.evaluation.uncertainty import estimate
 from aezoo.training.plan import make_plan
+from aezoo.training.restarts import own_copies
 from aezoo.training.search import answerable
 from aezoo.training.sizing import networks
 from aezoo.training.sizing.measures import Measure, measure_for
@@ -103,16 +103,15 @@ class Experiment:
 
     def _train(self, model: Any) -> None:
         options = dict(self._options)
-        if options.get("callbacks"):  # early stopping would remember the last model's best
-            options["callbacks"] = [copy.copy(callback) for callback in options["callbacks"]]
+        if options.get("callbacks"):
+            options["callbacks"] = own_copies(options["callbacks"])
+            options["validation_data"] = self._validation_data
         if self._fit is not None:
             self._fit(model, self.x, self.y, **options)
             return
         kind = getattr(model, "kind", None) or ("table" if len(np.shape(self.x)) < 3 else "image")
         plan = make_plan(len(self.x), math.prod(np.shape(self.x)[1:]), kind)
         defaults: dict[str, Any] = {"epochs": plan.epochs, "batch_size": plan.batch_size}
-        if options.get("callbacks"):
-            defaults["validation_data"] = self._validation_data
         model.fit(self.x, self.y, **{"verbose": 0, **defaults, **options})
 
     def _own_errors(self, model: Any, rows: Rows) -> np.ndarray:
@@ -139,6 +138,11 @@ def _as_pair(validation_data: Any, y: Any) -> tuple[Any, Any]:
 def _rows(model: Any, x: Any, y: Any) -> Rows:
     if is_stream(x):
         raise ValueError("Sizing needs arrays or data frames. Received a stream of batches.")
+    if hasattr(model, "windows") and np.ndim(x) != 3:
+        raise ValueError(
+            "Sizing takes a series as windows. Pass what `model.windows(...)` gives as `x` and "
+            "`y`, and the same of the later steps as `validation_data`."
+        )
     if isinstance(model, EncodingModel):
         return Rows.of(x, y, None, model.y_holds)
     if y is None or len(x) != len(y):

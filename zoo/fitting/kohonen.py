@@ -65,16 +65,20 @@ def moved_units(sums: np.ndarray, radius: float, row_weight: float = 1.0) -> np.
 
 
 class Kohonen(keras.callbacks.Callback):
-    """Runs a map's training passes. As a callback, it shrinks the neighborhood over the epochs."""
+    """Runs a map's training passes. As a callback, it shrinks the neighborhood over the epochs.
+
+    The neighborhood never widens again, so a later `fit` refines the map instead of redrawing it.
+    """
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         last = self.model.radius
         first = max(last, max(self.model.grid_shape) / 4)
         left = 1 - (epoch + 1) / self.params["epochs"]
-        self._radius = last * (first / last) ** left
+        self._units = self.model.encoder_network.layers[-1]
+        self._radius = min(last * (first / last) ** left, float(self._units.radius.numpy()))
 
     def reset_metrics(self) -> None:
-        self._centers = self.model.encoder_network.layers[-1].centers.numpy()
+        self._centers = self._units.centers.numpy()
         self._sums = np.zeros((len(self._centers), self._centers.shape[1] + 1))
         self._error, self._rows = 0.0, 0
 
@@ -99,7 +103,8 @@ class Kohonen(keras.callbacks.Callback):
         if total := self._sums[:, -1].sum():
             sums = self._sums.reshape(*self.model.grid_shape, -1)
             moved = moved_units(sums, self._radius, total / self._rows)
-            self.model.encoder_network.layers[-1].centers.assign(moved)
+            self._units.centers.assign(moved)
+            self._units.radius.assign(self._radius)
 
     def release(self) -> None:
         """Holds no row."""

@@ -87,7 +87,7 @@ class Trainer(keras.Model):
         team = Team.of(self)
         team.agree_on_seed()
         with team.scope():
-            team.portion(self.source_of(x, y, None), None, True, batch_size=32)
+            team.portion(self.sources_of(x, y, None, 0, None)[0], None, True, batch_size=32)
 
     def source_of(self, x: Any, y: Any, weights: Any) -> Rows | Stream:
         """What a caller passed as data."""

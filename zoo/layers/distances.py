@@ -38,6 +38,15 @@ class SquaredDistances(keras.layers.Layer):
 
 
 @keras.saving.register_keras_serializable("aezoo")
+class MapUnits(SquaredDistances):
+    """A map's units, and the `radius` that training has shrunk their neighborhood to."""
+
+    def build(self, input_shape: Any) -> None:
+        super().build(input_shape)
+        self.radius = self.add_weight((), keras.initializers.Constant(1e9), name="radius")
+
+
+@keras.saving.register_keras_serializable("aezoo")
 class RadialBasis(SquaredDistances):
     """`exp(−‖x − center‖² / 2σ²)` for each unit, with `log σ` learned as `log_widths`."""
 

@@ -62,6 +62,11 @@ class Classifier(EncodingModel):
         if not isinstance(encoder, keras.Layer):
             raise ValueError(f"`encoder` must be a Keras model or layer. Received: {encoder=}")
         ours = isinstance(encoder, EncodingModel)
+        if ours and type(encoder).unscaling is not None:
+            raise ValueError(
+                f"A {type(encoder).__name__} predicts, and has no code to build on. To classify "
+                "with it, give it a `coding`."
+            )
         inherited = {"input_kind": encoder.input_kind, "seed": encoder.seed} if ours else {}
         super().__init__(**{**inherited, **kwargs})
         self.hidden_units = check_sizes("hidden_units", hidden_units)

@@ -131,7 +131,8 @@ class EncodingModel(StoredModel):
             self.schema = None
         if isinstance(x, Frame):
             if self.schema is None:
-                self._layout.inferred = self._adopt(infer_schema(x, labels))
+                schema = infer_schema(x, labels, sweeps=self.y_holds == "values")
+                self._layout.inferred = self._adopt(schema)
             x = x.take([0])
         if self.built:
             return

@@ -48,8 +48,7 @@ class NARX(SeriesModel):
         super().__init__(hidden_units, detrend, **kwargs)
         self.input_delays = check_delays("input_delays", input_delays)
         self.output_delays = check_delays("output_delays", output_delays, minimum=0)
-        if detrend and not self.output_delays:
-            raise ValueError("`detrend` needs past outputs to count from. Set `output_delays`.")
+        self._check_detrend()
 
     def _pair(self, inputs: Any, outputs: Any) -> tuple[np.ndarray, Series]:
         """The channels of both, as long as the inputs, and the outputs as they came."""
@@ -72,7 +71,11 @@ class NARX(SeriesModel):
         return self._cut(values, y, "the series")
 
     def features(self, x: Any, name: str = "x") -> Any:
-        if isinstance(x, tuple) and len(x) == 2:
+        if (
+            isinstance(x, tuple | list)
+            and len(x) == 2
+            and (isinstance(x, tuple) or np.ndim(x[1]) == 1)
+        ):
             x = self.windows(*x)[0]
         elif not self._is_cut(x) and self.output_delays:
             x = self.windows(x)[0]

@@ -8,25 +8,30 @@ from typing import Any
 
 import keras
 import numpy as np
+import pandas as pd
 from keras import ops
 
 from aezoo.arguments import check_choice, check_layers, check_number
 from aezoo.codings import CODINGS, class_codes
-from aezoo.fitting.sources import Rows
+from aezoo.fitting.sources import Rows, Stream
 from aezoo.fitting.survey import Survey
 from aezoo.labels import UNLABELED, check_several, to_indices
 from aezoo.layers import Scaling, Unscaling
 from aezoo.layers.distances import squared_distances
+from aezoo.losses.suitability import check_loss
 from aezoo.models.encoding_model import EncodingModel
 from aezoo.models.networks import scaling_for
 from aezoo.models.preparing import Log, checked_preparation, prepared_scaling
+
+_SHARPNESS = 4.0
+"""An output that hits one target then gives a target at a distance of 1 a chance of about 2%."""
 
 
 class PredictingModel(EncodingModel):
     """A network whose code is its prediction, so that `encode` and every export predict.
 
     The loss compares scaled outputs with scaled targets. Metrics see the targets' own units; with
-    a `coding`, they see class indices, and a score for each class.
+    a `coding`, they see one-hot classes and a chance for each, or of two classes the second's.
 
     Args:
         coding: `None` to fit numbers. To classify, how a class is written: "scalar" (its number),
@@ -59,6 +64,7 @@ class PredictingModel(EncodingModel):
         self.y_holds = "labels" if coding else "values"
         self.skips_unlabeled = bool(coding)
         self._given = SimpleNamespace(noises=check_layers("noise", noise))
+        self._layout.names = {}
 
     @property
     def scaling(self) -> Any:
@@ -90,6 +96,11 @@ class PredictingModel(EncodingModel):
     @property
     def _value_range(self) -> tuple[float, float] | None:
         return None if self.standardize else (-1.0, 1.0)
+
+    @property
+    def names(self) -> dict[str, list[str] | None]:
+        """The columns of the targets or series that it was trained on, where they had names."""
+        return self._layout.chosen["names"] if self.built else self._layout.names
 
     # What a subclass supplies.
 
@@ -143,6 +154,26 @@ class PredictingModel(EncodingModel):
 
     # What `fit` calls.
 
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        super().compile(*args, **kwargs)
+        try:
+            check_loss(self, bounded=self.coding not in (None, "scalar"))
+        except ValueError:
+            self.compiled = False
+            raise
+
+    def sources_of(self, *args: Any, **kwargs: Any) -> Any:
+        self._layout.names = {}  # those of a `fit` that failed
+        return super().sources_of(*args, **kwargs)
+
+    def source_of(self, x: Any, y: Any, weights: Any) -> Rows | Stream:
+        if isinstance(y, pd.DataFrame) and not self.coding:
+            given = list(map(str, y.columns))
+            known = self.names.get("y") if self.built else self.names.setdefault("y", given)
+            if known and known != given and sorted(known) == sorted(given):
+                y = y.iloc[:, list(map(given.index, known))]
+        return super().source_of(x, y, weights)
+
     def set_classes(self, classes: np.ndarray | None) -> None:
         if self.coding:
             super().set_classes(check_several(classes, f"With a `coding`, {type(self).__name__}"))
@@ -157,7 +188,7 @@ class PredictingModel(EncodingModel):
             shape = self.make_scaling().compute_output_shape((None, *self.feature_shape))
             target_shape = list(rows.targets.shape[1:])
             sizes = self.choose(self._width(shape), math.prod(target_shape), rows)
-            self._layout.chosen = {"target_shape": target_shape, **sizes}
+            self._layout.chosen = {"target_shape": target_shape, "names": self.names, **sizes}
             self.build((None, *self.feature_shape))
         targets = self.class_codes if self.coding else self.checked_targets(rows.targets)
         self.unscaling.adapt(targets.reshape(len(targets), -1), rows.x)
@@ -209,7 +240,11 @@ class PredictingModel(EncodingModel):
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
         invert = self.unscaling.targets.invert
         if self.coding:
-            truth, found = x["label"], -squared_distances(invert(y_pred), self.class_codes)
+            codes = self.class_codes
+            found = ops.softmax(-_SHARPNESS * squared_distances(invert(y_pred), codes))
+            truth = ops.one_hot(x["label"], len(codes))
+            if len(codes) == 2:
+                truth, found = truth[:, 1:], found[:, 1:]
         else:  # by way of the error, which a window's level does not change
             truth, found = x["truth"], x["truth"] + (invert(y_pred) - invert(x["target"]))
         return super().compute_metrics(x, truth, found, sample_weight)
@@ -230,12 +265,16 @@ class PredictingModel(EncodingModel):
 
     def code_facts(self) -> dict[str, Any]:
         codes = self.class_codes.tolist() if self.coding else None
-        return {"code_holds": "prediction", "class_codes": codes}
+        return {"code_holds": "prediction", "class_codes": codes, "targets": self.names.get("y")}
 
     def code_space(self) -> str:
-        """Predictions of the same thing compare, whatever weights made them."""
+        """One network can stand in for another that reads and predicts the same, as far as shapes
+        and names tell, whatever their weights."""
         classes = None if self.classes_ is None else self.classes_.tolist()
-        meaning = json.dumps([self.code_dim, self.coding, classes])
+        columns = self.schema and [(each.name, each.categories) for each in self.schema.columns]
+        meaning = json.dumps(
+            [self.feature_shape, columns, self.code_dim, classes, self.code_facts()]
+        )
         return hashlib.sha256(meaning.encode()).hexdigest()[:16]
 
     def get_config(self) -> dict[str, Any]:

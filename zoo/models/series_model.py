@@ -41,7 +41,6 @@ class SeriesModel(MLP):
             raise ValueError(f"A {type(self).__name__} predicts series, and takes no {settled}.")
         super().__init__(hidden_units, input_kind="sequence", **kwargs)
         self.detrend = check_choice("detrend", detrend, (True, False))
-        self._layout.names = {}
 
     @property
     def window(self) -> int:
@@ -53,10 +52,9 @@ class SeriesModel(MLP):
 
     def _read(self, series: Any, name: str) -> Series:
         """Columns are matched by the names that they had in training."""
-        names = self._layout.chosen["names"].get(name) if self.built else None
-        found = as_series(series, name, names)
+        found = as_series(series, name, self.names.get(name))
         if not self.built:
-            self._layout.names.setdefault(name, found.names)
+            self.names.setdefault(name, found.names)
             return found
         needed = self.code_dim
         if name == "inputs":
@@ -70,6 +68,21 @@ class SeriesModel(MLP):
 
     def _cut(self, values: np.ndarray, targets: Series, name: str) -> tuple[np.ndarray, np.ndarray]:
         return windows_of(values, self.window, name), targets.values[self.window :]
+
+    def sources_of(
+        self, x: Any, y: Any, weights: Any, validation_split: float, validation_data: Any
+    ) -> Any:
+        if isinstance(validation_data, list) and np.isscalar(validation_data[0]):
+            validation_data = np.asarray(validation_data)
+        return super().sources_of(x, y, weights, validation_split, validation_data)
+
+    def learn_layout(self, x: Any, labels: np.ndarray | None) -> None:
+        if np.ndim(x) != 3:
+            raise ValueError(
+                f"A data set must yield windows of (batch, time, channels), not {np.shape(x)}. "
+                "Make it of `series[:, None]`, or pass the series itself."
+            )
+        super().learn_layout(x, labels)
 
     def source_of(self, x: Any, y: Any, weights: Any) -> Rows | Stream:
         if not self._is_cut(x):
@@ -97,9 +110,6 @@ class SeriesModel(MLP):
                     f"{self.window} and {self._layout.outputs} targets. Pass the series itself."
                 )
         super().learn_statistics(survey)
-
-    def choose(self, inputs: int, outputs: int, rows: Rows) -> dict[str, Any]:
-        return {**super().choose(inputs, outputs, rows), "names": self._layout.names}
 
     def _outputs(self) -> int:
         return math.prod(self.target_shape) if self._layout.chosen else self._layout.outputs
@@ -129,6 +139,29 @@ class SeriesModel(MLP):
                 f"{name} has {steps} steps, but the longest delay is {self.window}. Pass at "
                 "least that many."
             )
+
+    def _check_detrend(self) -> None:
+        if self.detrend and (self.window < 2 or not self.output_delays):
+            raise ValueError(
+                "`detrend` counts from the mean of the past outputs in a window, so it needs "
+                "delayed outputs, and a longest delay of at least 2."
+            )
+
+    def code_facts(self) -> dict[str, Any]:
+        """The window's channels in order, with names where there were any."""
+        fed_back = self.code_dim * bool(self.output_delays)
+        inputs = self.names.get("inputs") or [None] * (self.feature_shape[1] - fed_back)
+        outputs = self.names.get("outputs") or self.names.get("the series")
+        channels = [("input", name, self.input_delays) for name in inputs]
+        channels += [("output", n, self.output_delays) for n in outputs or [None] * fed_back]
+        return {
+            **super().code_facts(),
+            "targets": outputs,
+            "channels": [
+                {"role": role, "name": name, "delays": list(delays)}
+                for role, name, delays in channels[: self.feature_shape[1]]
+            ],
+        }
 
     def get_config(self) -> dict[str, Any]:
         config = {k: v for k, v in super().get_config().items() if k not in _SETTLED}

@@ -11,7 +11,7 @@ from keras import ops
 from aezoo.arguments import check_choice, check_number, check_sizes
 from aezoo.fitting.kohonen import Kohonen, grid_positions, principal_grid
 from aezoo.fitting.survey import Survey
-from aezoo.layers import SquaredDistances
+from aezoo.layers.distances import MapUnits
 from aezoo.models.decoding_model import DecodingModel
 from aezoo.models.networks import scaling_for
 
@@ -88,7 +88,7 @@ class SOM(DecodingModel):
         scaling = scaling_for(self, None, self.rescale)
         shape = scaling.compute_output_shape((None, *self.feature_shape))[1:]
         flatten = [keras.layers.Flatten(dtype="float32")] * (len(shape) > 1)
-        stack = [keras.Input(shape), *flatten, SquaredDistances(self.code_dim, trainable=False)]
+        stack = [keras.Input(shape), *flatten, MapUnits(self.code_dim, trainable=False)]
         self.assemble_encoder(scaling, keras.Sequential(stack, name="encoder"))
         self.encoder_network.autocast = False
         self.noises: list[Any] = []
@@ -105,9 +105,16 @@ class SOM(DecodingModel):
     def learn_statistics(self, survey: Survey) -> None:
         if self.fitted:
             return
-        if not self.built and self.shape == "auto":
-            side = min(_MOST_BY_DEFAULT, round(math.sqrt(5 * math.sqrt(len(survey.sample)))))
-            self._layout.chosen = {"shape": [side, side]}
+        rows, shape = len(survey.sample), self.grid_shape if self.built else self.shape
+        if shape == "auto":
+            side = min(_MOST_BY_DEFAULT, round(math.sqrt(5 * math.sqrt(rows))), math.isqrt(rows))
+            shape = (max(side, 2), side)
+        if math.prod(shape) > rows:
+            raise ValueError(
+                f"The map has more units ({math.prod(shape)}) than training rows ({rows}), so it "
+                "would only store them. Choose a smaller `shape`, or give more rows."
+            )
+        self._layout.chosen = {"shape": list(shape)}
         super().learn_statistics(survey)
         x = self.inputs_of(survey.sample.x[self._some(np.arange(len(survey.sample)))])
         self._centers.assign(

@@ -42,10 +42,11 @@ class TimeDelay(SeriesModel):
     ) -> None:
         super().__init__(hidden_units, detrend, **kwargs)
         self.delays = self.output_delays = check_delays("delays", delays)
+        self._check_detrend()
 
     def windows(self, series: Any, y: Any = None) -> tuple[np.ndarray, np.ndarray]:
         """The rows that the network and its exports read, and the step that follows each."""
-        if y is not None and y is not series:
+        if y is not None and y is not series and not np.array_equal(y, series):
             raise ValueError(
                 "A TimeDelay network predicts the series itself, so leave out `y`. To predict "
                 "another series from this one, use `NARX(input_delays, output_delays=0)`."

@@ -40,7 +40,9 @@ def _identifies_by_name(name: object, distinct: int, rows: int) -> bool:
     return named_as_identifier(name) and (distinct >= MANY_SUBJECTS or distinct > max(2, rows / 2))
 
 
-def numbers_identify(cells: pd.Series, values: np.ndarray, first: bool) -> bool:
+def numbers_identify(
+    cells: pd.Series, values: np.ndarray, first: bool, sweeps: bool = False
+) -> bool:
     """Whether a column of numbers is an identifier, by its name or because it counts the rows.
 
     Being unique is not enough: areas, prices and populations often are.
@@ -55,7 +57,7 @@ def numbers_identify(cells: pd.Series, values: np.ndarray, first: bool) -> bool:
         return _identifies_by_name(cells.name, len(np.unique(present)), rows)
     # The rows may be a sample of the table, so a counter can have gaps and a late start.
     starts_low = 0 <= low <= 10
-    if not (starts_low or first) or span > 4 * rows or len(np.unique(present)) < rows:
+    if sweeps or not (starts_low or first) or span > 4 * rows or len(np.unique(present)) < rows:
         return False
     in_step = cells.index.dtype.kind == "i" and np.ptp(values - cells.index.to_numpy()) == 0
     if in_step and rows >= 8 and (starts_low or low >= 100):

@@ -44,6 +44,7 @@ def infer_schema(
     *,
     drop: Sequence[str | int] = (),
     keep: Sequence[str | int] = (),
+    sweeps: bool = False,
 ) -> Schema:
     """Decides what each column is, and which to leave out.
 
@@ -53,6 +54,8 @@ def infer_schema(
         drop: Columns to leave out, by name or position in the table as it was read.
         keep: Columns to use whatever they look like. One that mixes numbers with text
             becomes a category.
+        sweeps: Whether a column may count the rows and still be a measurement, as the year or the
+            dose in a curve fit does. Numbers then identify only by their column's name.
 
     >>> import pandas as pd
     >>> frame = pd.DataFrame({"id": [1, 2, 3], "mass": ["1,5", "?", "2"], "ok": list("yny")})
@@ -85,7 +88,7 @@ def infer_schema(
         elif name == frame.attrs.get("id_column") and name not in kept:
             found = _IDENTIFIER
         else:
-            found = _infer_column(cells, name in kept, first=name == layout[0])
+            found = _infer_column(cells, name in kept, name == layout[0], sweeps)
         if isinstance(found, str):
             left_out[name] = found
             continue
@@ -113,7 +116,7 @@ def infer_schema(
     )
 
 
-def _infer_column(cells: pd.Series, forced: bool, first: bool) -> Column | str:
+def _infer_column(cells: pd.Series, forced: bool, first: bool, sweeps: bool) -> Column | str:
     """The column, or the reason to leave it out."""
     name = str(cells.name)
     if holds_dates(cells):
@@ -122,7 +125,7 @@ def _infer_column(cells: pd.Series, forced: bool, first: bool) -> Column | str:
         values = parse_numbers(cells)
         if not forced and np.isnan(values).all():
             return "empty"
-        if not forced and numbers_identify(cells, values, first):
+        if not forced and numbers_identify(cells, values, first, sweeps):
             return _IDENTIFIER
         return Column(name, boolean=cells.dtype.kind == "b")
 

@@ -23,6 +23,7 @@ X = generator.uniform(-1, 1, (80, 3))
 Y = X @ [[1, 0], [-2, 1], [0, 3]] + generator.normal(0, 0.3, (80, 2))
 WEIGHTS = generator.uniform(0, 2, 80)
 CLASSES = (Y[:, 0] > 0).astype(int) + (Y[:, 1] > 0)
+IMAGES = np.zeros((40, 64, 64, 1), "float32")
 BOTH = pytest.mark.parametrize("fit", [fit_levenberg_marquardt, fit_scaled_conjugate_gradient])
 
 
@@ -96,6 +97,41 @@ def test_several_inputs_and_outputs_constraints_frozen_layers_and_any_loss():
     np.testing.assert_array_equal(frozen.get_weights()[0], before)
 
 
+@BOTH
+def test_a_weight_that_starts_beyond_its_bound_comes_inside(fit):
+    model = keras.Sequential([keras.Input((3,)), dense(1, kernel_constraint="non_neg")])
+    model.set_weights([np.array([[0.3], [-0.3], [0.3]]), np.zeros(1)])
+    fit(model, X, y := X @ [1, 2, -3], verbose=0)
+    known = LinearRegression(positive=True).fit(X, y).coef_
+    np.testing.assert_allclose(model.get_weights()[0][:, 0], known, atol=0.01)
+
+
+def test_new_batch_normalization_learns_the_statistics_of_a_frame_of_mixed_types():
+    frame = pd.DataFrame({"size": 1000 + 50 * X[:, 0], "red": X[:, 1] > 0})
+    model = keras.Sequential([norm := layers.BatchNormalization(), dense(1)])
+    fit_levenberg_marquardt(model, frame, Y[:, 0], 1, verbose=0)
+    np.testing.assert_allclose(norm.moving_mean, frame.mean(), rtol=1e-5)
+    assert norm.momentum == 0.99
+
+
+def test_an_interrupted_training_resumes_from_its_backup(tmp_path):
+    def interrupt(epoch, _):
+        if epoch == 3:
+            raise KeyboardInterrupt
+
+    model = keras.Sequential([keras.Input((3,)), dense(4, "tanh"), dense(2)])
+    callbacks = [keras.callbacks.BackupAndRestore(tmp_path / "backup")]
+    with pytest.raises(KeyboardInterrupt):
+        stop = keras.callbacks.LambdaCallback(on_epoch_begin=interrupt)
+        fit_levenberg_marquardt(model, X, Y, 6, callbacks=[*callbacks, stop], verbose=0)
+    assert fit_levenberg_marquardt(model, X, Y, 6, callbacks=callbacks, verbose=0).epoch == [
+        3,
+        4,
+        5,
+    ]
+    assert model.fit(X, Y, epochs=2, verbose=0).epoch == [0, 1]
+
+
 def test_early_stopping_restores_the_best_weights_and_callbacks_hear_every_epoch(tmp_path, capsys):
     model, held = aezoo.MLP([15], seed=0), (X[30:], Y[30:])
     stop = keras.callbacks.EarlyStopping(patience=5, restore_best_weights=True)
@@ -153,6 +189,7 @@ def linear(units=2, **options):
         (lambda: linear(1001), X, np.zeros((80, 1001)), "4,004 .* `fit_scaled_conjugate_gradient`"),
         (lambda: linear(1000), X, np.zeros((80, 1000)), "80,000 errors.*conjugate_gradient"),
         (linear, X, Y[:, 0], r"shape \(2,\), but those of y have shape \(\)"),
+        (lambda: keras.Sequential([layers.Conv2D(1, 3, padding="same")]), IMAGES, IMAGES, "errors"),
         (linear, X, Y[:70], "x has 80 rows, and y has 70"),
         (linear, np.where(X > 0.9, np.nan, X), Y, "NaN and infinity"),
         (linear, X, None, "Pass them as `y`"),

@@ -9,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris
+from sklearn.metrics import roc_auc_score
 
-from aezoo import MLP, RBF
+from aezoo import MLP, RBF, Classifier
 from aezoo.codings import CODINGS, class_codes
 from aezoo.layers import RadialBasis
+from aezoo.losses import Correntropy
 from aezoo.optimizers import CosineAdam
 from aezoo.training import fit_levenberg_marquardt
 
@@ -99,6 +101,7 @@ def test_an_rbf_network_fits_without_descent_and_stores_no_row():
     [
         (lambda: RBF(30), X[:20], Y[:20], r"more centers \(30\) than different training rows \(20"),
         (lambda: RBF(3), X[[0, 1] * 9], Y[:18], r"different training rows \(2\)"),
+        (lambda: Classifier(MLP()), X, Y, "no code to build on"),
         (MLP, X, None, "Pass them as `y`"),
         (MLP, X, ["a", "b"] * 100, "with a `coding`"),
         (MLP, X, np.where(np.arange(200) == 7, np.nan, 1), r"y\[7\] is nan"),
@@ -124,3 +127,31 @@ def test_weights_of_another_size_or_of_other_targets_are_refused(tmp_path):
         model.fit(X, Y[:, 0])
     with pytest.raises(ValueError, match="has no classes"):
         model.classify(X)
+
+
+def test_a_column_that_counts_the_rows_is_kept_and_targets_are_matched_by_name():
+    frame = pd.DataFrame({"year": np.arange(1900, 2020), "id": np.arange(120)})
+    y = pd.DataFrame({"a": frame["year"] * 2.0, "b": -frame["year"] / 9})
+    model = MLP((), seed=0)
+    history = fit_levenberg_marquardt(
+        model, frame, y, validation_data=(frame, y[["b", "a"]]), verbose=0
+    )
+    assert list(model.schema.left_out) == ["id"] and history.history["val_loss"][-1] < 1e-8
+    assert model.evaluate(frame, y[["b", "a"]], verbose=0) < 1e-8
+
+
+def test_only_losses_and_metrics_that_keep_their_meaning_are_taken():
+    for loss in ("mape", "msle", "poisson", "binary_crossentropy"):
+        with pytest.raises(ValueError, match="where the targets' zero is"):
+            MLP().compile(loss=loss)
+    with pytest.raises(ValueError, match="needs class indices"):
+        MLP(coding="one-hot").compile(metrics=[keras.metrics.SparseCategoricalAccuracy()])
+    for loss in ("mae", "huber", Correntropy(), lambda y, p: keras.ops.relu(y - p)):
+        MLP().compile(loss=loss)
+    model, y = MLP([2], coding="binary", seed=0), X[:, 1] > 400
+    model.compile(loss="binary_crossentropy", metrics=["accuracy", "AUC", "recall"])
+    fit_levenberg_marquardt(model, X, y, 2, verbose=0)
+    found, classes = model.evaluate(X, y, verbose=0, return_dict=True), model.classify(X)
+    assert found["accuracy"] == pytest.approx(np.mean(classes == y))
+    assert found["recall"] == pytest.approx(np.mean(classes[y]))
+    assert found["AUC"] == pytest.approx(roc_auc_score(y, model(X)), abs=0.02)

@@ -48,6 +48,23 @@ def test_a_prediction_reads_its_delays_and_never_its_own_step_or_a_later_one(nar
     assert before == after != narx.encode((u, y))[step - 3]
 
 
+def test_columns_are_matched_by_name_from_the_first_fit_on_and_an_export_names_them(narx):
+    frame, model = pd.DataFrame({"a": RISING, "b": -100 * RISING}), TimeDelay(3, (), seed=0)
+    with pytest.raises(ValueError, match="3 steps"):
+        model.adapt(frame[["b", "a"]][:3])
+    history = fit_levenberg_marquardt(model, frame, validation_data=frame[["b", "a"]], verbose=0)
+    assert history.history["val_loss"] == pytest.approx(history.history["loss"])
+    assert model.code_facts()["targets"] == ["a", "b"]
+    assert narx.code_facts()["channels"][1:] == [
+        {"role": "input", "name": "b", "delays": [1, 3]},
+        {"role": "output", "name": None, "delays": [1]},
+    ]
+    for names, same in (("ab", True), ("ba", False)):
+        other = NARX([1, 3], 1, [2])
+        other.adapt(pd.DataFrame(U, columns=list(names)), Y)
+        assert (other.code_space() == narx.code_space()) == same
+
+
 def test_validation_takes_the_latest_steps_which_do_not_touch_the_scaling():
     model = TimeDelay(4, [3], seed=0)
     model.compile()
@@ -95,6 +112,8 @@ def test_even_steps_in_any_spelling_pass_and_a_gap_or_disorder_is_named(series):
         (lambda _: TimeDelay(2).adapt(np.where(STEPS == 5, np.nan, 1)), r"\[5\] is nan.*ffill"),
         (lambda _: TimeDelay(2).adapt(pd.Series(RISING, MONTHS).mask(STEPS == 5)), "2001-06-01"),
         (lambda _: TimeDelay(2).adapt(RISING, RISING + 1), "leave out `y`"),
+        (lambda _: TimeDelay(2).adapt(pd.Series(RISING, [STEPS // 60, STEPS % 60])), "2 levels"),
+        (lambda _: NARX(1, 1, detrend=True), "longest delay of at least 2"),
         (lambda _: TimeDelay([0, 1]), "at least 1"),
         (lambda _: TimeDelay(2).forecast(RISING), "not been trained"),
         (lambda _: NARX().adapt(U, Y[:9]), "300 inputs, but 9 outputs"),

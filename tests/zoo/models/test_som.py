@@ -36,7 +36,7 @@ def test_a_map_unfolds_over_a_rectangle_and_measures_itself_by_the_definitions(t
     shuffled = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(trained))
     shuffled.set_weights(trained.get_weights())
     order = np.random.default_rng(0).permutation(54)
-    shuffled.encoder_network.set_weights([units[order]])
+    shuffled.encoder_network.layers[-1].centers.assign(units[order])
     first, second = grid_positions((9, 6))[distances[:, order].argsort(axis=1)[:, :2].T]
     apart = np.mean(np.linalg.norm(first - second, axis=1) > 1.5)
     assert shuffled.topographic_error(X) == pytest.approx(apart) and apart > 0.5
@@ -69,14 +69,23 @@ def test_batches_and_streams_change_nothing_and_a_row_without_weight_pulls_nothi
     np.testing.assert_allclose(found, expected, atol=0.01)
 
 
-def test_more_units_than_rows_and_constant_rows_give_a_finite_map():
+def test_a_later_fit_refines_the_map_and_does_not_redraw_it(trained, tmp_path):
+    trained.save(tmp_path / "map.keras")
+    model = keras.saving.load_model(tmp_path / "map.keras")
+    losses = model.fit(X, epochs=4, verbose=0).history["loss"]
+    assert max(losses) < 1.1 * losses[0] and np.mean(model.winners(X) == trained.winners(X)) > 0.8
+
+
+def test_few_rows_and_constant_rows_give_a_finite_map():
     for x in (X[:3], np.ones((9, 2))):
-        model = SOM((20, 20), 0.1, seed=0)
+        model = SOM(radius=0.1, seed=0)
         model.fit(x, verbose=0)
         assert np.isfinite(model.u_matrix()).all()
 
 
 def test_refusals():
+    with pytest.raises(ValueError, match=r"more units \(36\) than training rows \(30"):
+        SOM((6, 6)).fit(X[:30])
     with pytest.raises(ValueError, match=r"must be \(rows, columns\)"):
         SOM((4,))
     with pytest.raises(ValueError, match="no loss and no metrics"):
