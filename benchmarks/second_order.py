@@ -180,7 +180,7 @@ def run_adam(steps: int, seed: int, rate: float, batch: int, beta_2: float) -> t
 def tuned_adam(most_steps: int, grid: dict[str, Any]) -> tuple[list[float], float]:
     """The least seconds in which any setting reaches each goal, and the longest that one ran.
 
-    The number of steps doubles, and the worse half of the settings drops out each time.
+    The number of steps doubles, and the worse half of the settings drops out, down to three.
     """
     settings = [dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())]
     least, steps = np.full(len(GOALS), np.inf), 1000
@@ -188,14 +188,14 @@ def tuned_adam(most_steps: int, grid: dict[str, Any]) -> tuple[list[float], floa
         runs = sorted((*run_adam(steps, 0, **each), at) for at, each in enumerate(settings))
         for loss, seconds, _ in runs:
             least = np.where(loss <= np.array(GOALS), np.minimum(least, seconds), least)
-        kept = len(runs) if steps < 4000 else max(1, len(runs) // 2)
+        kept = len(runs) if steps < 4000 else max(3, len(runs) // 2)
         settings, steps = [settings[at] for *_, at in runs[:kept]], 2 * steps
     return least.tolist(), runs[0][1]
 
 
 def adam(options: argparse.Namespace) -> None:
     grid = {name: values[:1] for name, values in ADAM_GRID.items()} if options.quick else ADAM_GRID
-    theirs, longest = tuned_adam(1000 if options.quick else 512_000, grid)
+    theirs, longest = tuned_adam(1000 if options.quick else 128_000, grid)
     rows = [["Adam, tuned", *(f"{s:.2f}" if s < np.inf else f"over {longest:.0f}" for s in theirs)]]
     for name, fit, epochs in [
         ("scaled conjugate gradient", fit_scaled_conjugate_gradient, 20 if options.quick else 5000),

@@ -191,8 +191,8 @@ class _Descent:
 
     def _start(self) -> None:
         objective = self._objective
-        objective.assign(objective.weights())  # initial weights may break their constraints
-        weights, function = objective.weights(), partial(objective, self._examples)
+        weights = objective.assign(objective.weights())  # initial ones may break their constraints
+        function = partial(objective, self._examples)
         self._at = Point(weights, *function(weights), {})
         if not np.isfinite([self._at.loss, *self._at.gradient]).all():
             raise ValueError(
@@ -211,6 +211,5 @@ class _Descent:
             self._start()
             found = next(self._points, None)
         self._at = found or self._at._replace(logs=last.logs)
-        self._objective.assign(self._at.weights)
-        self._left = self._objective.weights()
+        self._left = self._objective.assign(self._at.weights)
         return self._at, found is not None

@@ -15,6 +15,7 @@ from aezoo.training.second_order.examples import Batch, Examples, arrays_in, map
 
 _PIECE_VALUES = 2**21
 _NORMALIZED_ROWS = 4096
+_NO_ROWS = (None, None, None)
 
 
 class Objective:
@@ -31,16 +32,25 @@ class Objective:
         if not self.variables:
             raise ValueError(f"'{model.name}' has no trainable weights.")
         self.dtype = np.result_type(*(variable.dtype for variable in self.variables))
-        self._traces: dict[str, Any] = {}
+        self._traces: dict[tuple, Any] = {}
         self._pieces: dict[Examples, tuple[Batch, list[Any]]] = {}
 
     def weights(self) -> np.ndarray:
-        parts = [variable.numpy().ravel() for variable in self.variables]
-        return np.concatenate(parts, dtype="float64")
+        return self.run(self._read, np.empty(0), _NO_ROWS)[0]
 
-    def assign(self, vector: np.ndarray) -> None:
-        for variable, value in self._values(tf.constant(vector)):
+    def assign(self, vector: np.ndarray) -> np.ndarray:
+        """Sets the model's weights, and gives them as they then are."""
+        return self.run(self._write, vector, _NO_ROWS)[0]
+
+    # Traced, since a small network would spend a third of its time on these.
+
+    def _read(self, *_: Any) -> list[Any]:
+        return [tf.concat([tf.cast(tf.reshape(v, [-1]), "float64") for v in self.variables], 0)]
+
+    def _write(self, vector: Any, _: Batch) -> list[Any]:
+        for variable, value in self._values(vector):
             variable.assign(value)
+        return self._read()
 
     def _values(self, vector: Any) -> Iterator[tuple[Any, Any]]:
         for variable, part in zip(self.variables, tf.split(vector, self.sizes), strict=True):
@@ -113,10 +123,10 @@ class Objective:
     def run(self, function: Callable, vector: np.ndarray, batch: Batch, *more: Any) -> list[Any]:
         """`function(vector, batch, *more)`, traced once for batches of any size, as arrays."""
         tensors = [tf.constant(vector.astype(self.dtype)), *arrays_in(batch), *more]
-        specs = [tf.TensorSpec(vector.shape, self.dtype)]
-        specs += [tf.TensorSpec((None, *each.shape[1:]), each.dtype) for each in tensors[1:]]
-        key = f"{function.__name__}{[(spec.dtype, spec.shape.rank) for spec in specs]}"
+        key = (function.__name__, *((each.dtype, each.ndim) for each in tensors))
         if key not in self._traces:
+            specs = [tf.TensorSpec(vector.shape, self.dtype)]
+            specs += [tf.TensorSpec((None, *each.shape[1:]), each.dtype) for each in tensors[1:]]
 
             def flat(vector: Any, *rest: Any) -> Any:
                 left = iter(rest)
