@@ -45,4 +45,4 @@ def _sees_only_errors(loss: Any) -> bool:
         ]
     except Exception:  # a user's loss for several outputs, which a single column can't probe
         return True
-    return bool(np.allclose(*values, rtol=1e-3))
+    return bool(np.allclose(values[0], values[1], rtol=1e-3))

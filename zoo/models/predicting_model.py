@@ -98,7 +98,7 @@ class PredictingModel(EncodingModel):
         return None if self.standardize else (-1.0, 1.0)
 
     @property
-    def names(self) -> dict[str, list[str] | None]:
+    def names(self) -> dict[str, Any]:
         """The columns of the targets or series that it was trained on, where they had names."""
         return self._layout.chosen["names"] if self.built else self._layout.names
 
