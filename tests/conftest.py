@@ -1,6 +1,5 @@
 import json
 import os
-import runpy
 import socket
 import subprocess
 import sys
@@ -36,9 +35,6 @@ LONGEST_FIRST = [
 
 def pytest_configure(config):
     config.option.loadscopereorder = False  # xdist would start the files with most tests first
-    runpy.run_path(TESTS / "startup" / "sitecustomize.py")
-    paths = filter(None, [str(TESTS / "startup"), os.environ.get("PYTHONPATH")])
-    os.environ["PYTHONPATH"] = os.pathsep.join(paths)
     os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # a step takes longer to compile than to run
 
 
