@@ -35,6 +35,9 @@ LONGEST_FIRST = [
 
 def pytest_configure(config):
     config.option.loadscopereorder = False  # xdist would start the files with most tests first
+    # TensorFlow turns oneDNN on for some processors, where its gradient of convolutions of odd
+    # shapes corrupts the heap.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
     os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # a step takes longer to compile than to run
 
 
