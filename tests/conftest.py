@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import socket
 import subprocess
 import sys
@@ -45,6 +46,12 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     places = {TESTS / name: place for place, name in enumerate(LONGEST_FIRST)}
     items.sort(key=lambda item: places.get(item.path, len(places)))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """A model or a Keras layer that is given no seed draws one from Python's generator."""
+    random.seed(0)
 
 
 @pytest.fixture(scope="session")

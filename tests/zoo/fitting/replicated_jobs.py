@@ -3,6 +3,7 @@
 Each process leaves what it found in found.npz, in its working folder.
 """
 
+import random
 import sys
 
 import keras
@@ -49,9 +50,9 @@ def own_shards(strategy, index):
     options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
     rows = (Y == 2) == bool(index)
     names = np.array(["ash", "elm", "oak"])[Y]
-    stream = tf.data.Dataset.from_tensor_slices((X[rows], names[rows])).shuffle(97).batch(8)
+    stream = tf.data.Dataset.from_tensor_slices((X[rows], names[rows])).shuffle(97, 0).batch(8)
     with strategy.scope():
-        model = aezoo.DiscriminantAutoencoder(3, (8,))
+        model = aezoo.DiscriminantAutoencoder(3, (32,))
         model.compile(aezoo.optimizers.CosineAdam(0.03))
     model.fit(stream.with_options(options), epochs=8, verbose=0, callbacks=[RefreshTargets(3)])
     assert model.optimizer.iterations.numpy() == 8 * 9
@@ -100,6 +101,7 @@ if __name__ == "__main__":
     else:
         strategy = tf.distribute.MultiWorkerMirroredStrategy()
         index = strategy.cluster_resolver.task_id
+    random.seed(index)  # unseeded models differ between the workers, but not between runs
     found = same_as_alone(strategy)
     survey.SAMPLE_ROWS = 64
     if sys.argv[1] == "workers":
