@@ -12,7 +12,7 @@ from aezoo.arguments import check_count
 from aezoo.fitting.passes import DivergenceError
 from aezoo.fitting.sources import is_stream
 from aezoo.fitting.trainer import Trainer
-from aezoo.training.second_order.examples import plain_batch, split_batch
+from aezoo.training.second_order.examples import plain_parts
 
 
 class Restarts(NamedTuple):
@@ -110,10 +110,7 @@ def _final_loss(model: Any, x: Any, y: Any, weights: Any, held: dict[str, Any]) 
     if isinstance(model, Trainer):
         source, validation = model.sources_of(x, y, weights, **held)
         data = (source if validation is None else validation).as_arguments()
-    elif held["validation_data"] is not None:
-        data = keras.utils.unpack_x_y_sample_weight(held["validation_data"])
-    elif share := held["validation_split"]:
-        data = split_batch(plain_batch(model, x, y, weights), share)[1]
     else:
-        data = x, y, weights
+        kept, last = plain_parts(model, (x, y, weights), **held)
+        data = last or kept
     return model.evaluate(*data[:2], 1024, 0, data[2], return_dict=True)["loss"]

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from aezoo.export.proof import ExportError, median_latency, relative_error
-from aezoo.export.tflite.kinds import KINDS
+from aezoo.export.tflite.kinds import KINDS, Kind
 from aezoo.export.tflite.runtime import TFLiteEncoder
-from aezoo.layers import SquaredDistances
 from aezoo.tables import UNSEEN
 
 
@@ -29,37 +28,25 @@ def check_file(
     expected, kind = np.concatenate([expected, expected[:1]]), KINDS[description["quantize"]]
     distance = relative_error(codes, expected)
     if kind.name != "float32" and np.isfinite(distance):
-        distance = _error_in_use(model, np.concatenate([rows, rows[:1]]), codes, expected)
+        pairs = model.in_use(codes, expected, np.concatenate([rows, rows[:1]]))
+        distance = max(relative_error(*pair) for pair in pairs)
     if distance > kind.tolerance:
-        cure = (
-            "Check that each layer of your own gives the same output on every call and in any batch"
-            if kind.name == "float32"
-            else "Distances need more than 256 levels, so choose 'float16'"
-            if kind.name != "float16" and _measures_distances(model)
-            else "Calibrate on more rows, drawn at random, or choose 'dynamic-range' or 'float16'"
-            if kind.calibrated
-            else "Export as 'float32'"
-        )
         raise ExportError(
             f"The {kind.name} file's codes differ from the model's by {distance:.2g} of their "
-            f"size, where {kind.tolerance:g} is allowed, so nothing was exported. {cure}."
+            f"size, where {kind.tolerance:g} is allowed, so nothing was exported. "
+            f"{_cure(kind, model)}."
         )
     return distance, median_latency(lambda: encoder.encode(rows[:1]))
 
 
-def _measures_distances(model: Any) -> bool:
-    return any(isinstance(layer, SquaredDistances) for layer in model.encoder_network.layers)
-
-
-def _error_in_use(model: Any, rows: np.ndarray, codes: np.ndarray, expected: np.ndarray) -> float:
-    """The error that rounding makes, in terms that large values can't hide it in."""
-    if model.unscaling is not None:  # a prediction of 1000 ± 1 is only as good as its last digit
-        return relative_error(*(model.unscaling.scale(each, rows) for each in (codes, expected)))
-    error = relative_error(codes, expected)
-    if hasattr(model, "winner_of"):  # and a map as its least distances
-        chosen = expected[np.arange(len(rows)), codes.argmin(axis=1)]
-        return max(error, relative_error(np.sqrt(chosen), np.sqrt(expected.min(axis=1))))
-    return error
+def _cure(kind: Kind, model: Any) -> str:
+    if kind.name == "float32":
+        return "Check that each layer of your own gives one output on every call and in any batch"
+    if kind.name != "float16" and model.measures_distances:
+        return "Distances need more than 256 levels, so choose 'float16'"
+    if kind.calibrated:
+        return "Calibrate on more rows, drawn at random, or choose 'dynamic-range' or 'float16'"
+    return "Export as 'float32'"
 
 
 def _with_gaps(model: Any, rows: np.ndarray) -> np.ndarray:

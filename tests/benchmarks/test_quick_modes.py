@@ -73,3 +73,10 @@ def test_networks(quick):
     assert float(rows["time-delay network"][1]) < float(rows["the last value"][1]) / 2
     assert float(rows["NARX"][1]) < 10 < float(rows["linear"][1])
     assert float(rows["stand-in"][2]) < 20
+
+
+def test_sizing(quick):
+    rows = {row[0]: row[1:] for row in quick("sizing")[2:]}
+    weights = {name: float(row[0].replace(",", "").replace(" ", "")) for name, row in rows.items()}
+    assert min(weights.values()) < 0.6 * weights["not pruned"]
+    assert min(float(row[1].split()[0]) for row in rows.values()) > 70

@@ -63,18 +63,14 @@ class Curvature:
         weights, model = sum(objective.sizes), objective.model
         if weights > MOST_WEIGHTS:
             raise _too_large(f"has {weights:,} trainable weights, of at most {MOST_WEIGHTS:,}")
-        row = objective.first_rows(examples, 1)
-        outputs = objective.outputs(row)
-        truth, found = objective.compared(row, outputs)
-        loss = objective.loss
-        single = tf.is_tensor(truth) and tf.is_tensor(found)
-        self._scaled = _SCALED.get(getattr(loss, "fn", loss)) if single else None
-        self._logits = getattr(loss, "from_logits", False)
+        row, outputs, formula, width = objective.probe(examples)
+        self._scaled = _SCALED.get(formula)
+        self._logits = getattr(objective.loss, "from_logits", False)
         self.squared = self._scaled is _for_squares
-        self.summed = getattr(loss, "reduction", None) == "sum"
+        self.summed = getattr(objective.loss, "reduction", None) == "sum"
         self._terms = list(self._penalties(row, outputs))
         self.penalized = bool(self._terms or model.losses)
-        self.width = math.prod(found.shape) if self._scaled else 1
+        self.width = width if self._scaled else 1
         self.width += "prototype" in self._terms
         residuals = self.width * len(arrays_in(examples.batch())[0])
         # Each residual takes its whole row through the network again.

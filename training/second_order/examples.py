@@ -94,19 +94,21 @@ def open_examples(
         source, held = model.sources_of(x, y, sample_weight, validation_split, validation_data)
         training = PreparedExamples(model, source, True)
         return training, None if held is None else PreparedExamples(model, held, False)
-    batch = plain_batch(model, x, y, sample_weight)
+    kept, last = plain_parts(model, (x, y, sample_weight), validation_split, validation_data)
+    batch = _plain_batch(model, *kept)
     model(map_arrays(lambda values: values[:1], batch[0]))
+    return Examples(batch), None if last is None else Examples(_plain_batch(model, *last))
+
+
+def plain_parts(
+    model: Any, arguments: Batch, validation_split: float, validation_data: Any
+) -> tuple[Batch, Batch | None]:
+    """The training and the validation data of a model from outside the zoo, as Keras splits it."""
     if validation_data is not None:
-        unpacked = keras.utils.unpack_x_y_sample_weight(validation_data)
-        return Examples(batch), Examples(plain_batch(model, *unpacked))
+        return arguments, keras.utils.unpack_x_y_sample_weight(validation_data)
     if not validation_split:
-        return Examples(batch), None
-    kept, last = split_batch(batch, validation_split)
-    return Examples(kept), Examples(last)
-
-
-def split_batch(batch: Batch, validation_split: float) -> tuple[Batch, Batch]:
-    """The first rows and the last, as Keras splits them."""
+        return arguments, None
+    batch = _plain_batch(model, *arguments)
     rows = len(arrays_in(batch)[0])
     kept = math.floor(rows * (1 - validation_split))
     if not 0 < kept < rows:
@@ -122,11 +124,11 @@ def _check_ends(source: Any) -> None:
         raise ValueError("The data set repeats forever, but all rows are needed at once.")
 
 
-def plain_batch(model: Any, x: Any, y: Any, weights: Any) -> Batch:
+def _plain_batch(model: Any, x: Any, y: Any, weights: Any) -> Batch:
     """The data of a model from outside the zoo, checked."""
     if is_stream(x):
         _check_ends(stream := Stream(x, "either"))
-        batches = [keras.utils.unpack_x_y_sample_weight(each) for each in stream.raw()]
+        batches = list(stream.unpacked())
         if not batches:
             raise ValueError("The data has no rows: the data set yielded no batch.")
         x, y, weights = _joined(batches)

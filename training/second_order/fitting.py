@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from aezoo.arguments import check_count
-from aezoo.fitting.trainer import Trainer, end_epoch
+from aezoo.fitting.trainer import Trainer, end_epoch, first_epoch
 from aezoo.training.second_order import evidence, steps
 from aezoo.training.second_order.curvature import Curvature
 from aezoo.training.second_order.examples import Examples, arrays_in, open_examples
@@ -58,7 +58,8 @@ def fit_scaled_conjugate_gradient(
     An epoch takes two gradients on all rows, and memory for a few copies of the weights.
     """
 
-    def method(objective: Objective, _: Examples) -> Callable:
+    def method(objective: Objective, examples: Examples) -> Callable:
+        objective.probe(examples)
         probe = float(np.finfo(objective.dtype).eps) ** (1 / 3)
         return partial(steps.scaled_conjugate_gradient, probe=probe)
 
@@ -145,7 +146,6 @@ def _fit(
         model, x, y, sample_weight, validation_split, validation_data
     )
     objective = Objective(model)
-    objective.check_shapes(training)
     descent = _Descent(objective, training, method(objective, training))
     objective.learn_normalization(training)
     shown = 2 if verbose == "auto" else verbose
@@ -155,9 +155,7 @@ def _fit(
     model.stop_training, logs = False, None
     with training.lent_to(model):
         callbacks.on_train_begin()
-        # `BackupAndRestore` sets `_initial_epoch`; it must not outlive this call.
-        first, model._initial_epoch = getattr(model, "_initial_epoch", None) or 0, None
-        for epoch in range(first, epochs):
+        for epoch in range(first_epoch(model, 0), epochs):
             callbacks.on_epoch_begin(epoch)
             for callback in callbacks.callbacks:  # a `CallbackList` would start threads
                 callback.on_train_batch_begin(0, {})

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -16,6 +16,16 @@ from aezoo.training.second_order.examples import Batch, Examples, arrays_in, map
 _PIECE_VALUES = 2**21
 _NORMALIZED_ROWS = 4096
 _NO_ROWS = (None, None, None)
+
+
+class Probe(NamedTuple):
+    """One `row` and its `outputs`. Where the loss compares one pair of tensors, also its `formula`
+    and the `width` of that pair."""
+
+    row: Batch
+    outputs: Any
+    formula: Any
+    width: int
 
 
 class Objective:
@@ -90,21 +100,21 @@ class Objective:
     def first_rows(self, examples: Examples, count: int) -> Batch:
         return map_arrays(lambda values: values[:count], self.pieces(examples)[0][1])
 
-    def check_shapes(self, examples: Examples) -> None:
-        """Squared error would broadcast one target over several outputs."""
+    def probe(self, examples: Examples) -> Probe:
+        """Runs one row. Squared error would broadcast one target over several outputs, so that is
+        refused."""
         row = self.first_rows(examples, 1)
-        truth, found = self.compared(row, self.outputs(row))
-        squared = getattr(self.loss, "fn", self.loss) is keras.losses.mean_squared_error
-        if (
-            squared
-            and tf.is_tensor(truth)
-            and tf.is_tensor(found)
-            and tf.size(truth) != tf.size(found)
-        ):
+        outputs = self.outputs(row)
+        truth, found = self.compared(row, outputs)
+        if not (tf.is_tensor(truth) and tf.is_tensor(found)):
+            return Probe(row, outputs, None, 0)
+        formula = getattr(self.loss, "fn", self.loss)
+        if formula is keras.losses.mean_squared_error and tf.size(truth) != tf.size(found):
             raise ValueError(
                 f"The model gives rows of shape {tuple(found.shape[1:])}, but those of y have "
                 f"shape {tuple(truth.shape[1:])}. For class indices, compile it with a sparse loss."
             )
+        return Probe(row, outputs, formula, math.prod(found.shape))
 
     def learn_normalization(self, examples: Examples) -> None:
         """Gives batch normalization that has seen no row the statistics of these."""

@@ -98,13 +98,19 @@ class Stream:
         return int(self.dataset.cardinality())
 
     def __iter__(self) -> Iterator[Rows]:
-        for batch in self.raw():
-            yield Rows.of(*_unpacked(batch), self.y_holds)
+        for batch in self.unpacked():
+            yield Rows.of(*batch, self.y_holds)
 
     def as_arguments(self) -> tuple[Any, Any, Any]:
         return self.dataset, None, None
 
-    def raw(self) -> Iterator[Any]:
+    def unpacked(self) -> Iterator[tuple[Any, Any, Any]]:
+        for x, y, weights in map(keras.utils.unpack_x_y_sample_weight, self._raw()):
+            if y is not None and any(np.ndim(each) == 0 for each in keras.tree.flatten(y)):
+                raise ValueError("The data set yields single rows. Call `.batch(size)` on it.")
+            yield x, y, weights
+
+    def _raw(self) -> Iterator[Any]:
         if isinstance(self.dataset, keras.utils.PyDataset):
             self.dataset.on_epoch_begin()
             yield from self.dataset
@@ -115,14 +121,7 @@ class Stream:
 
 def features_in(dataset: Any) -> Iterator[Any]:
     """Each batch's `x`, whatever comes with it."""
-    return (_unpacked(batch)[0] for batch in Stream(dataset, "either").raw())
-
-
-def _unpacked(batch: Any) -> tuple[Any, Any, Any]:
-    x, y, weights = keras.utils.unpack_x_y_sample_weight(batch)
-    if y is not None and np.ndim(y) == 0:
-        raise ValueError("The data set yields single rows. Call `.batch(size)` on it.")
-    return x, y, weights
+    return (x for x, _, _ in Stream(dataset, "either").unpacked())
 
 
 def is_stream(x: Any) -> bool:

@@ -8,6 +8,7 @@ import keras
 import numpy as np
 
 from aezoo.fitting.beliefs import Beliefs, as_beliefs
+from aezoo.fitting.compiling import compiled
 from aezoo.labels import UNLABELED
 from aezoo.shifts import Samples, Shift
 
@@ -144,14 +145,3 @@ def _through(model: Any, mode: str, trace: bool) -> View:
         return Samples(values, positions, labels)
 
     return view
-
-
-def compiled(function: Callable, shape: tuple[int, ...]) -> Callable:
-    """Under TensorFlow, `function` traced once for float32 batches of any size."""
-    if keras.backend.backend() != "tensorflow":
-        return function
-    import tensorflow as tf
-
-    traced = tf.function(function, autograph=False)
-    concrete = traced.get_concrete_function(tf.TensorSpec((None, *shape), tf.float32))
-    return lambda batch: concrete(tf.constant(batch))

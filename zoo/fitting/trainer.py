@@ -43,7 +43,6 @@ class Trainer(keras.Model):
         self.survey: Survey | None = None
         self.split_seed: int | None = None
         self.keep_metrics = False
-        self._initial_epoch: int | None = None
 
     def compile(
         self,
@@ -181,9 +180,7 @@ class Trainer(keras.Model):
         logs = None
         try:
             callbacks.on_train_begin()
-            # `BackupAndRestore` sets `_initial_epoch`; it must not outlive this call.
-            first, self._initial_epoch = self._initial_epoch or initial_epoch, None
-            first = team.start_together(first)
+            first = team.start_together(first_epoch(self, initial_epoch))
             generator = self._reseed(team)
             for epoch in range(first, epochs):
                 callbacks.on_epoch_begin(epoch)
@@ -336,6 +333,12 @@ class Trainer(keras.Model):
 def _is_slice(x: Any) -> bool:
     """Whether `x` is one replica's part of a batch."""
     return isinstance(x, dict) and "share" in x
+
+
+def first_epoch(model: Any, otherwise: int) -> int:
+    """Where `BackupAndRestore` resumes training, which must not outlive this call."""
+    first, model._initial_epoch = getattr(model, "_initial_epoch", None) or otherwise, None
+    return first
 
 
 def end_epoch(callbacks: Any, epoch: int, logs: dict[str, float]) -> None:

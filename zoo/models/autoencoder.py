@@ -13,15 +13,9 @@ from aezoo.fitting.survey import Survey
 from aezoo.layers import KLSparsity, Scaling
 from aezoo.models import defaults
 from aezoo.models.decoding_model import DecodingModel
-from aezoo.models.networks import (
-    Blueprint,
-    final_activation,
-    fit_decoder,
-    fit_encoder,
-    scaling_for,
-)
+from aezoo.models.networks import Blueprint, final_activation, fit_decoder, fit_encoder
 from aezoo.models.patches import Patches
-from aezoo.models.preparing import Log, ScalingAlone, checked_preparation, prepared_scaling
+from aezoo.models.preparing import Log, ScalingAlone, checked_preparation, scaling_for
 from aezoo.models.stored_model import FORMAT_1_CHOICES
 
 _RANGES = {
@@ -231,10 +225,8 @@ class Autoencoder(DecodingModel):
 
     def make_scaling(self) -> Scaling:
         value_range = _RANGES.get(getattr(self.output_activation, "__name__", ""))
-        if self.log or self.pca:
-            components = (self._layout.chosen or {}).get("components")
-            return prepared_scaling(self, value_range, components)
-        return scaling_for(self, value_range, self.rescale)
+        pca = (self._layout.chosen or {}).get("components", self.pca)  # a share comes to a count
+        return scaling_for(self, value_range, self.rescale, self.log, pca)
 
     def choose(self, shape: tuple[int, ...]) -> dict[str, Any]:
         """What the arguments that are "auto" stand for, for scaled rows of `shape`."""

@@ -13,9 +13,9 @@ from keras import ops
 
 from aezoo.arguments import check_choice, check_count
 from aezoo.fitting.anchor import Anchor
+from aezoo.fitting.compiling import compiled, fused
 from aezoo.fitting.sources import Rows, features_in, is_stream
 from aezoo.fitting.survey import Survey
-from aezoo.fitting.targets import compiled
 from aezoo.inputs import RANKS, as_features, check_shape, check_values, resolve_kind
 from aezoo.labels import UNLABELED, to_indices
 from aezoo.layers import TableScaling
@@ -47,6 +47,7 @@ class EncodingModel(StoredModel):
     """The layer that follows `encoder_network`, if any does."""
 
     ignore_impulses = False
+    measures_distances = False
 
     def __init__(self, input_kind: str = "auto", seed: int | None = None, **kwargs: Any) -> None:
         super().__init__(autocast=False, **kwargs)
@@ -194,7 +195,7 @@ class EncodingModel(StoredModel):
             return self.in_batches(self.scaling, features)
         functions = self._layout.functions
         if "scaling" not in functions:
-            functions["scaling"] = _fused(self.scaling, _batch_rows(features))
+            functions["scaling"] = fused(self.scaling, _batch_rows(features))
         return self.in_batches(functions["scaling"], features)
 
     def checked_targets(self, y: Any) -> np.ndarray:
@@ -278,6 +279,10 @@ class EncodingModel(StoredModel):
         """What an export's description says of the code, if it is no point among other codes."""
         return {}
 
+    def in_use(self, codes: Any, exact: Any, features: Any) -> list[tuple[Any, Any]]:
+        """Rounded and exact codes, in the terms in which large values can't hide their error."""
+        return [(codes, exact)]
+
     def code_space(self) -> str:
         """Names the space of the codes. Codes of two models compare only if their names agree.
 
@@ -324,13 +329,3 @@ class EncodingModel(StoredModel):
 
 def _batch_rows(x: Any) -> int:
     return max(16, min(4096, _BATCH_VALUES // math.prod(x.shape[1:])))
-
-
-def _fused(function: Callable, rows: int) -> Callable:
-    """`function` as one pass over a batch of so many `rows`. Each other size would compile anew."""
-    if keras.backend.backend() != "tensorflow":
-        return function
-    import tensorflow as tf
-
-    fused = tf.function(function, autograph=False, jit_compile=True)
-    return lambda batch: fused(batch) if len(batch) == rows else function(batch)

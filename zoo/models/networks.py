@@ -8,15 +8,7 @@ import keras
 import numpy as np
 from keras import layers
 
-from aezoo.layers import (
-    BatchNorm,
-    Conv2D,
-    NoScaling,
-    Scaling,
-    TableScaling,
-    TiedConvTranspose,
-    TiedDense,
-)
+from aezoo.layers import BatchNorm, Conv2D, TiedConvTranspose, TiedDense
 
 SMALLEST_SIDE = {"image": 8, "sequence": 16}
 """A convolution halves each side that is longer than this."""
@@ -120,23 +112,6 @@ class Blueprint:
         if not np.any(excess):
             return [transposed]
         return [transposed, layers.Cropping1D(excess[0]) if flat else layers.Cropping2D(excess)]
-
-
-def scaling_for(
-    model: Any, value_range: tuple[float, float] | None, rescale: bool = True
-) -> Scaling:
-    """The scaling for the model's kind of input. With no range, all but images are standardized."""
-    columns = model.schema.columns if model.schema else ()
-    categories = [len(column.categories) for column in columns]
-    if not rescale:
-        if any(categories):
-            raise ValueError("A table with categories can't be read with `rescale=False`.")
-        return NoScaling(per_channel=model.kind == "table")
-    if model.kind == "table":
-        return TableScaling(value_range, categories)
-    if model.kind == "image":
-        return Scaling(value_range or (0.0, 1.0), per_channel=len(model.feature_shape) == 3)
-    return Scaling(value_range, per_channel=len(model.feature_shape) == 2)
 
 
 def fit_encoder(encoder: Any, shape: tuple[int, ...]) -> tuple[keras.Sequential, tuple[int, ...]]:

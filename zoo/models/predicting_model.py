@@ -20,8 +20,7 @@ from aezoo.layers import Scaling, Unscaling
 from aezoo.layers.distances import squared_distances
 from aezoo.losses.suitability import check_loss
 from aezoo.models.encoding_model import EncodingModel
-from aezoo.models.networks import scaling_for
-from aezoo.models.preparing import Log, checked_preparation, prepared_scaling
+from aezoo.models.preparing import Log, checked_preparation, scaling_for
 
 _SHARPNESS = 4.0
 """An output that hits one target then gives a target at a distance of 1 a chance of about 2%."""
@@ -113,9 +112,7 @@ class PredictingModel(EncodingModel):
         raise NotImplementedError
 
     def make_scaling(self) -> Scaling:
-        if self.log:
-            return prepared_scaling(self, self._value_range, None)
-        return scaling_for(self, self._value_range)
+        return scaling_for(self, self._value_range, log=self.log)
 
     def make_flattening(self) -> list[Any]:
         return [] if self.kind == "table" else [keras.layers.Flatten()]
@@ -262,6 +259,10 @@ class PredictingModel(EncodingModel):
         """For each row, the class whose target is nearest to the network's output."""
         indices = self._answer("class_index_of", x, batch_size)
         return np.asarray(self.classes_)[indices]
+
+    def in_use(self, codes: Any, exact: Any, features: Any) -> list[tuple[Any, Any]]:
+        """A prediction of 1000 ± 1 is only as good as its last digit."""
+        return [(self.unscaling.scale(codes, features), self.unscaling.scale(exact, features))]
 
     def code_facts(self) -> dict[str, Any]:
         codes = self.class_codes.tolist() if self.coding else None

@@ -1,4 +1,4 @@
-"""The arguments `log` and `pca`, and the scaling that they ask for."""
+"""The scaling that a model's kind of input and its arguments `log` and `pca` ask for."""
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from aezoo.layers import PCAScaling, TableScaling
+from aezoo.layers import NoScaling, PCAScaling, Scaling, TableScaling
 from aezoo.layers.principal_components import check_pca
 from aezoo.models.encoding_model import EncodingModel
 from aezoo.tables import Column, Schema
@@ -40,21 +40,32 @@ def check_table(kind: Any, asked: Iterable[str]) -> None:
         )
 
 
-def prepared_scaling(
-    model: Any, value_range: tuple[float, float] | None, components: int | None
-) -> TableScaling:
-    """The scaling of a model that has `log` or `pca`. A share may have come to `components`."""
-    check_table(model.kind, checked_preparation(model.log, model.pca))
+def scaling_for(
+    model: Any,
+    value_range: tuple[float, float] | None,
+    rescale: bool = True,
+    log: Log = None,
+    pca: int | float | None = None,
+) -> Scaling:
+    """The scaling for the model's kind of input. With no range, all but images are standardized."""
+    check_table(model.kind, checked_preparation(log, pca))
     columns = model.schema.columns if model.schema else ()
+    categories = [len(column.categories) for column in columns]
+    if not rescale:
+        if any(categories):
+            raise ValueError("A table with categories can't be read with `rescale=False`.")
+        return NoScaling(per_channel=model.kind == "table")
+    if model.kind == "image":
+        return Scaling(value_range or (0.0, 1.0), per_channel=len(model.feature_shape) == 3)
+    if model.kind != "table":
+        return Scaling(value_range, per_channel=len(model.feature_shape) == 2)
     arguments: dict[str, Any] = {
         "value_range": value_range,
-        "categories": [len(column.categories) for column in columns],
-        "log": log_candidates(model.log, model.schema, model.feature_shape[0]),
-        "only_skewed": model.log == "auto",
+        "categories": categories,
+        "log": log_candidates(log, model.schema, model.feature_shape[0]) if log else (),
+        "only_skewed": log == "auto",
     }
-    if model.pca:
-        return PCAScaling(components or model.pca, **arguments)
-    return TableScaling(**arguments)
+    return PCAScaling(pca, **arguments) if pca else TableScaling(**arguments)
 
 
 class ScalingAlone(EncodingModel):
@@ -62,7 +73,7 @@ class ScalingAlone(EncodingModel):
 
     scaling: Any = None
 
-    def __init__(self, model: EncodingModel, scaling: TableScaling) -> None:
+    def __init__(self, model: EncodingModel, scaling: Scaling) -> None:
         super().__init__(seed=model.random_seed)
         self.kind, self._layout.shape = model.kind, model.feature_shape
         self.ignore_impulses, self.scaling = model.ignore_impulses, scaling

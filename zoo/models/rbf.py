@@ -45,6 +45,8 @@ class RBF(PredictingModel):
     [0, 2]
     """
 
+    measures_distances = True
+
     def __init__(
         self,
         centers: int | str = "auto",

@@ -13,7 +13,7 @@ from aezoo.fitting.kohonen import Kohonen, grid_positions, principal_grid
 from aezoo.fitting.survey import Survey
 from aezoo.layers.distances import MapUnits
 from aezoo.models.decoding_model import DecodingModel
-from aezoo.models.networks import scaling_for
+from aezoo.models.preparing import scaling_for
 
 _MOST_UNITS = 2**16
 _MOST_BY_DEFAULT = 32
@@ -46,6 +46,7 @@ class SOM(DecodingModel):
 
     y_holds = "nothing"
     descends = False
+    measures_distances = True
 
     def __init__(
         self,
@@ -188,6 +189,11 @@ class SOM(DecodingModel):
         around = np.pad(units, [(1, 1), (1, 1), (0, 0)], constant_values=np.nan)
         sides = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
         return np.nanmean([np.linalg.norm(side - units, axis=-1) for side in sides], axis=0)
+
+    def in_use(self, codes: Any, exact: Any, features: Any) -> list[tuple[Any, Any]]:
+        """A map is only as good as the winners that it picks."""
+        picked = exact[np.arange(len(exact)), codes.argmin(axis=1)]
+        return [(codes, exact), (np.sqrt(picked), np.sqrt(exact.min(axis=1)))]
 
     def code_facts(self) -> dict[str, Any]:
         return {"code_holds": "squared distances", "grid_shape": list(self.grid_shape)}

@@ -194,6 +194,7 @@ def linear(units=2, **options):
         (linear, np.where(X > 0.9, np.nan, X), Y, "NaN and infinity"),
         (linear, X, None, "Pass them as `y`"),
         (linear, tf.data.Dataset.from_tensors((X, Y)).repeat(), None, "repeats forever"),
+        (linear, tf.data.Dataset.from_tensor_slices((X, Y[:, 0])), None, r"Call `\.batch"),
         (lambda: linear(trainable=False), X, Y, "no trainable weights"),
         (aezoo.SOM, X, None, "gradient of no loss"),
         (aezoo.RBM, X, None, "gradient of no loss"),
