@@ -124,7 +124,10 @@ def _suggest(trial: Any, kind: str, shape: tuple[int, ...], rate: float) -> Sett
         )
     elif kind == "sequence":
         deviation = trial.suggest_float("noise", 0.02, 1, log=True)
-        model["noise"] = described("AdditiveGaussianNoise", stddev=deviation)
+        model["noise"] = [
+            described("TimeShiftNoise", steps=trial.suggest_int("steps", 0, shape[0] // 8)),
+            described("AdditiveGaussianNoise", stddev=deviation),
+        ]
     else:
         model["noise"] = described("WithinClassNoise", strength=trial.suggest_float("noise", 0, 2))
     rate *= trial.suggest_float("rate", 0.25, 3, log=True)

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_wine
 
+from aezoo import DiscriminantAutoencoder
+from aezoo.presets.building import build_model
 from aezoo.training import FeatureExtractor, search, train
 
 
@@ -18,6 +20,15 @@ def test_a_clear_gain_is_taken_and_stated_settings_stay():
     assert len(trials) == search.TRIALS and trials[0]["settings"] == stated
     assert best["learning_rate"] == min(t["settings"]["learning_rate"] for t in trials[1:])
     assert best["model"]["prototype_weight"] == 7 and "noise" in best["model"]
+
+
+def test_what_is_tried_for_sequences_can_be_built():
+    def hits(tried):
+        model = build_model(tried, DiscriminantAutoencoder, True)
+        return np.arange(40) < max((getattr(n, "steps", 0) for n in model._given.noises), default=0)
+
+    best, _ = search.search({}, "sequence", (240, 3), 0.01, hits, seed=0)
+    assert 15 < best["model"]["noise"][0]["config"]["steps"] <= 30
 
 
 def test_a_gain_within_the_noise_is_not():

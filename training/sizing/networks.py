@@ -102,6 +102,8 @@ def arguments_for(model: Any, sizes: Sizes) -> dict[str, Any]:
         arguments |= {"code_dim": sizes.code_dim, "normalize": chosen["normalize"]}
         if sizes.filters:
             arguments |= {"filters": [*sizes.filters], "kernel_sizes": [*chosen["kernel_sizes"]]}
+        if "global_pooling" in chosen:
+            arguments["global_pooling"] = True
         if chosen["decoder_units"] is not None:
             arguments["decoder_units"] = list(chosen["decoder_units"])
     return arguments

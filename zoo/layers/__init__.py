@@ -13,6 +13,7 @@ from aezoo.layers.prototypes import Prototypes
 from aezoo.layers.scaling import NoScaling, Scaling
 from aezoo.layers.table_scaling import TableScaling
 from aezoo.layers.tied import TiedConvTranspose, TiedDense
+from aezoo.layers.time_shift_noise import TimeShiftNoise
 from aezoo.layers.translation_noise import TranslationNoise
 from aezoo.layers.unscaling import Unscaling
 from aezoo.layers.windows import DetrendedScaling, Taps
@@ -40,6 +41,7 @@ __all__ = [
     "Taps",
     "TiedConvTranspose",
     "TiedDense",
+    "TimeShiftNoise",
     "TranslationNoise",
     "Unscaling",
     "WithinClassNoise",

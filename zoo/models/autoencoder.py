@@ -39,6 +39,9 @@ class Autoencoder(DecodingModel):
         normalize: Whether batch normalization follows each hidden layer of the encoder, but for
             a first convolution. By default only in a discriminant autoencoder whose
             `hidden_units` are not given.
+        global_pooling: Whether the last convolution's output is averaged over time or place. By
+            default only in such a discriminant autoencoder, for sequences whose classes don't
+            depend on when things happen.
         patches: An `aezoo.Patches`, instead of all those layers. It sets the size of the code.
         activation: Of the hidden layers.
         code_activation: By default none, or sigmoid with `sparsity`.
@@ -77,6 +80,7 @@ class Autoencoder(DecodingModel):
         kernel_sizes: Sequence[int] | str = "auto",
         decoder_units: Sequence[int] | str = "auto",
         normalize: bool | str = "auto",
+        global_pooling: bool | str = "auto",
         patches: Patches | None = None,
         activation: Any = "relu",
         code_activation: Any = "auto",
@@ -108,7 +112,8 @@ class Autoencoder(DecodingModel):
         self.filters = _sizes("filters", filters)
         self.kernel_sizes = _sizes("kernel_sizes", kernel_sizes)
         self.decoder_units = _sizes("decoder_units", decoder_units)
-        self.normalize = check_choice("normalize", normalize, ("auto", True, False))
+        self.normalize = _switch("normalize", normalize)
+        self.global_pooling = _switch("global_pooling", global_pooling)
         if tied and self.decoder_units != "auto":
             raise ValueError("A tied decoder mirrors the encoder. Leave out `decoder_units`.")
         if not isinstance(patches, Patches | None):
@@ -119,12 +124,13 @@ class Autoencoder(DecodingModel):
             self.kernel_sizes,
             self.decoder_units,
             normalize,
+            global_pooling,
         } != {"auto"}
         if patches and (sized or tied or encoder is not None or decoder is not None):
             raise ValueError(
                 "`patches` makes the whole encoder and decoder. Leave out `hidden_units`, "
-                "`filters`, `kernel_sizes`, `decoder_units`, `normalize`, `tied`, `encoder` and "
-                "`decoder`."
+                "`filters`, `kernel_sizes`, `decoder_units`, `normalize`, `global_pooling`, "
+                "`tied`, `encoder` and `decoder`."
             )
         self.activation = keras.activations.get(activation)
         self.code_activation = keras.activations.get(code_activation)
@@ -297,6 +303,7 @@ class Autoencoder(DecodingModel):
             "kernel_sizes": serialize(self.kernel_sizes),
             "decoder_units": serialize(self.decoder_units),
             "normalize": self.normalize,
+            "global_pooling": self.global_pooling,
             "patches": serialize(self.patches),
             "activation": keras.activations.serialize(self.activation),
             "code_activation": keras.activations.serialize(self.code_activation),
@@ -311,6 +318,10 @@ class Autoencoder(DecodingModel):
             "encoder": serialize(given.encoder),
             "decoder": serialize(given.decoder),
         }
+
+
+def _switch(name: str, value: Any) -> bool | str:
+    return "auto" if check_choice(name, value, ("auto", True, False)) == "auto" else bool(value)
 
 
 def _sizes(name: str, sizes: Any) -> Any:

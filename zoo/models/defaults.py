@@ -1,10 +1,10 @@
-"""The one rule that says what "auto" stands for, from the data's kind and shape.
+"""The one rule that says what "auto" stands for, from the data's kind, shape and statistics.
 
 A saved model keeps what the rule chose, so the rule is free to change.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from aezoo.models.networks import SMALLEST_SIDE, Blueprint
 
@@ -17,6 +17,13 @@ _FEW_IMAGES = 500
 _MANY_IMAGES = 8000
 _ROWS_PER_COLUMN = 50
 """With fewer rows than this for each column, a table gets the shallow network."""
+
+
+class Labeled(NamedTuple):
+    """What the labeled rows show: how many there are, and whether they are `timing.is_untimed`."""
+
+    rows: int = 0
+    untimed: bool = False
 
 
 def for_reconstruction(model: Any, shape: tuple[int, ...]) -> dict[str, Any]:
@@ -42,8 +49,14 @@ def for_reconstruction(model: Any, shape: tuple[int, ...]) -> dict[str, Any]:
             f"`kernel_sizes` must have one size for each of the {len(filters)} convolutions. "
             f"Received: kernel_sizes={sizes}"
         )
+    if model.global_pooling is True and (not filters or model.tied):
+        raise ValueError(
+            "`global_pooling` averages what convolutions find, and a tied decoder can't mirror "
+            "that. Leave it out, or use `filters` without `tied`."
+        )
     pixels = min(shape[:2]) // 14 if kind == "image" else 0
     return {
+        **({"global_pooling": True} if model.global_pooling is True else {}),
         "filters": filters,
         "kernel_sizes": sizes,
         "hidden_units": hidden,
@@ -57,11 +70,16 @@ def for_reconstruction(model: Any, shape: tuple[int, ...]) -> dict[str, Any]:
     }
 
 
-def for_classes(model: Any, shape: tuple[int, ...], rows: int | None) -> dict[str, Any]:
-    """The same for a discriminant autoencoder. `rows` counts the labeled ones, if it is known."""
-    chosen, count = for_reconstruction(model, shape), rows or math.inf
+def for_classes(model: Any, shape: tuple[int, ...], labeled: Labeled) -> dict[str, Any]:
+    """The same for a discriminant autoencoder."""
+    chosen, count = for_reconstruction(model, shape), labeled.rows or math.inf
+    free = model.hidden_units == "auto" and not model.tied and model.normalize is not False
+    if free and labeled.untimed and chosen["filters"] and model.global_pooling == "auto":
+        chosen["global_pooling"] = True
     if model.kind == "table":
         chosen["noise"] = "WithinClassNoise", {}
+    elif model.kind == "sequence" and "global_pooling" in chosen:
+        chosen["noise"] = "TimeShiftNoise", {"steps": max(1, shape[0] // 14)}
     elif chosen["noise"][0] == "TranslationNoise":
         # The fewer the images, the more of their variety has to be made up.
         pixels = max(1, min(shape[:2]) // (14 if count < _MANY_IMAGES else 28))
@@ -69,7 +87,7 @@ def for_classes(model: Any, shape: tuple[int, ...], rows: int | None) -> dict[st
             "TranslationNoise",
             {"pixels": pixels, "warp": 0.2 * (count < _FEW_IMAGES)},
         )
-    if model.hidden_units != "auto" or model.tied or model.normalize is False:
+    if not free:
         return chosen
     chosen["normalize"] = True
     if model.kind == "image" and model.filters == model.kernel_sizes == "auto":

@@ -69,7 +69,10 @@ class DiscriminantAutoencoder(Autoencoder):
         return ["prototype"] * bool(self.prototype_weight) + super().loss_terms()
 
     def choose(self, shape: tuple[int, ...]) -> dict[str, Any]:
-        return defaults.for_classes(self, shape, self._layout.rows)
+        labeled = self._layout.labeled
+        if self._given.encoder is not None:
+            labeled = labeled._replace(untimed=False)
+        return defaults.for_classes(self, shape, labeled)
 
     def set_classes(self, classes: np.ndarray | None) -> None:
         otherwise = ", or train a plain `Autoencoder`"

@@ -19,7 +19,9 @@ from aezoo.fitting.survey import Survey
 from aezoo.inputs import RANKS, as_features, check_shape, check_values, resolve_kind
 from aezoo.labels import UNLABELED, to_indices
 from aezoo.layers import TableScaling
+from aezoo.models.defaults import Labeled
 from aezoo.models.stored_model import StoredModel
+from aezoo.models.timing import is_untimed
 from aezoo.presets.building import model_of
 from aezoo.tables import Schema, infer_schema
 from aezoo.tables.disk_frame import Frame
@@ -59,7 +61,7 @@ class EncodingModel(StoredModel):
         self.classes_: np.ndarray | None = None
         self.anchor: Anchor | None = None
         self._layout = SimpleNamespace(
-            shape=None, lineage=None, inferred=None, functions={}, rows=None, chosen=None
+            shape=None, lineage=None, inferred=None, functions={}, labeled=Labeled(), chosen=None
         )
 
     @property
@@ -111,7 +113,7 @@ class EncodingModel(StoredModel):
         twin = self.from_config(self.get_config())
         twin.kind, twin.schema, twin.random_seed = owner.kind, owner.schema, owner.random_seed
         twin._layout.chosen = owner._layout.chosen or self._layout.chosen
-        twin._layout.rows = owner._layout.rows
+        twin._layout.labeled = owner._layout.labeled
         twin.build((None, *owner.feature_shape))
         owner._layout.chosen = twin._layout.chosen
         return twin
@@ -167,7 +169,11 @@ class EncodingModel(StoredModel):
                 labels[sample.weights == 0] = UNLABELED
         labeled = np.flatnonzero(labels != UNLABELED)
         if not self.built:
-            self._layout.rows = len(labeled)
+            untimed = False
+            if self.kind == "sequence" and len(labeled):
+                rows = self._some(labeled)
+                untimed = is_untimed(sample.x[rows], labels[rows], self.random_seed)
+            self._layout.labeled = Labeled(len(labeled), untimed)
             self.build((None, *self.feature_shape))
         if not self.scaling.adapted:
             if self.ignore_impulses and len(labeled) and isinstance(self.scaling, TableScaling):
@@ -183,7 +189,8 @@ class EncodingModel(StoredModel):
 
     def _some(self, rows: np.ndarray) -> np.ndarray:
         """Enough of `rows` to learn statistics from."""
-        size = min(len(rows), max(256, _STATISTICS_VALUES // math.prod(self.scaled_shape)))
+        shape = self.scaled_shape if self.built else self.feature_shape
+        size = min(len(rows), max(256, _STATISTICS_VALUES // math.prod(shape)))
         return np.sort(np.random.default_rng(self.random_seed).choice(rows, size, replace=False))
 
     def set_classes(self, classes: np.ndarray | None) -> None:

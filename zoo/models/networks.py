@@ -13,6 +13,8 @@ from aezoo.layers import BatchNorm, Conv2D, TiedConvTranspose, TiedDense
 SMALLEST_SIDE = {"image": 8, "sequence": 16}
 """A convolution halves each side that is longer than this."""
 
+_POOLINGS = {"image": layers.GlobalAveragePooling2D, "sequence": layers.GlobalAveragePooling1D}
+
 
 @dataclass
 class Blueprint:
@@ -27,6 +29,7 @@ class Blueprint:
     normalize: bool
     activation: Any
     seed: int
+    global_pooling: bool = False
     first_stride: int = 2
     dense_decoder_values: int = 4096
     """Rows of up to this many values get a dense decoder, which is faster than convolutions."""
@@ -61,7 +64,9 @@ class Blueprint:
                 self._convolutions.append(made[0])
                 stack += made
                 sides = tuple(-(-side // step) for side, step in zip(sides, strides, strict=True))
-        if len(self.shape) > 1 or self.filters:
+        if self.global_pooling:
+            stack.append(_POOLINGS[self.kind]())
+        elif len(self.shape) > 1 or self.filters:
             stack.append(layers.Flatten())
         for units in self.hidden_units:
             made = self._hidden(layers.Dense, units)

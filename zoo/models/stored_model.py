@@ -21,6 +21,7 @@ _ARGUMENTS = (
     "hidden_units",
     "decoder_units",
     "normalize",
+    "global_pooling",
     "centers",
     "shape",
 )

@@ -10,6 +10,7 @@ NOISES = [
     lambda **seed: layers.AdditiveGaussianNoise(3.0, **seed),
     lambda **seed: layers.MultiplicativeGaussianNoise(0.5, **seed),
     lambda **seed: layers.TranslationNoise(2, **seed),
+    lambda **seed: layers.TimeShiftNoise(2, **seed),
 ]
 IMAGES = np.random.default_rng(0).random((16, 7, 9, 3)).astype("float32")
 
@@ -55,6 +56,18 @@ def test_translation_moves_each_image_whole_and_repeats_its_edge():
         for p, m in zip(padded, moved, strict=True)
     ]
     assert len(set(offsets)) > 5
+
+
+@pytest.mark.parametrize("shape", [(64, 9), (64, 9, 3)])
+def test_a_time_shift_moves_all_channels_together_and_repeats_the_ends(shape):
+    x = np.random.default_rng(0).random(shape).astype("float32")
+    moved = np.asarray(layers.TimeShiftNoise(2, seed=0)(x, training=True))
+    padded = np.concatenate([x[:, [0, 0]], x, x[:, [-1, -1]]], axis=1)
+    offsets = [
+        next(at for at in range(5) if np.array_equal(whole[at : at + 9], row))
+        for whole, row in zip(padded, moved, strict=True)
+    ]
+    assert set(offsets) == set(range(5))
 
 
 def test_noises_train_and_save_in_anybodys_model(tmp_path):

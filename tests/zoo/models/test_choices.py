@@ -59,6 +59,7 @@ def test_a_model_built_before_it_knows_its_classes_still_trains():
         ({"noise": 0.2}, "must be a layer"),
         ({"shift": "center"}, "aezoo.shifts"),
         ({"filters": (8,)}, "no order to convolve"),
+        ({"global_pooling": np.True_}, "averages what convolutions find"),
         ({"input_kind": "image"}, "kind 'image'"),
         ({"tied": True, "encoder": keras.layers.Dense(2)}, "TiedDense"),
         ({"decoder": keras.layers.Dense(5)}, r"decoder must give rows of shape \(4,\)"),

@@ -77,6 +77,10 @@ CASES = {
     "grey images": (pixels(15, 17), lambda: DiscriminantAutoencoder(4, filters=(4, 4), seed=1)),
     "large colour images": (pixels(41, 38, 3), lambda: Autoencoder(4, (16,), (4, 4, 4), seed=1)),
     "sequences": (signal(37, 2) * [1, 900], lambda: DiscriminantAutoencoder(4, seed=1)),
+    "pooled sequences": (
+        signal(21, 2),
+        lambda: DiscriminantAutoencoder(4, filters=(8,), global_pooling=True, seed=1),
+    ),
     "thesis": (
         pixels(8, 8),
         lambda: DiscriminantAutoencoder(
