@@ -15,7 +15,9 @@ from reproduction import cell, make_parser, parse_options, print_table, quick_di
 
 from aezoo.training import FeatureExtractor
 
-CODE_DIMS = {"letter": 8, "satimage": 8, "pendigits": 8, "wine_white": 8, "spambase": 8}
+CODE_DIMS = dict.fromkeys(
+    ["letter", "satimage", "pendigits", "wine_white", "spambase", "basic_motions"], 8
+)
 DIRT = 0.2
 
 _UNSHIFTED = {"shift": {"class_name": "ToCenter", "config": {"strength": 0}}}
@@ -27,13 +29,18 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "no shift, no prototype loss": {"model": {**_UNSHIFTED, "prototype_weight": 0}},
     "no noise": {"model": {"noise": None}},
 }
+PRESETS = {
+    **ABLATIONS,
+    "geometry": {"model": {"geometry_weight": 0.1}},
+    "no pooling": {"model": {"global_pooling": False}},
+}
 
 
 def fit(method: str, x: Any, y: np.ndarray, code_dim: int, seed: int) -> Callable:
-    """The function from rows to codes. `method` is "classifier", an effort or an ablation."""
+    """The function from rows to codes. `method` is "classifier", an effort or of `PRESETS`."""
     if method == "classifier":
         return fit_classifier(x, y, code_dim, seed).encode
-    settings = {"preset": ABLATIONS[method]} if method in ABLATIONS else {"effort": method}
+    settings = {"preset": PRESETS[method]} if method in PRESETS else {"effort": method}
     extractor = FeatureExtractor(code_dim, **settings, random_state=seed)
     return extractor.fit(x, y).model_.encode
 
@@ -97,12 +104,14 @@ CASES: dict[str, Callable] = {
 # The sets, the cases and the methods of each table.
 PARTS = {
     "new": (["mnist", "fashion", "letter", "isolet"], ["new classes"], ["classifier", "defaults"]),
+    "geometry": (["letter", "isolet"], ["new classes", "clean"], ["defaults", "geometry"]),
     "few": (["mnist"], ["1000 labels", "100 labels"], ["classifier", "defaults"]),
     "dirty": (
         ["satimage", "pendigits", "mnist_1000"],
         ["clean", "wrong labels", "impulses"],
         ["classifier", "defaults"],
     ),
+    "timing": (["basic_motions"], ["clean"], ["no pooling", "defaults"]),
     "effort": (["satimage", "pendigits", "wine_white"], ["clean"], ["fast", "defaults", "best"]),
     "ablation": (
         ["satimage", "pendigits"],

@@ -1,5 +1,6 @@
 """The discriminant autoencoder (Nousi, 2014)."""
 
+import math
 from typing import Any
 
 import keras
@@ -8,15 +9,18 @@ from keras import ops
 
 from aezoo.arguments import check_choice, check_number
 from aezoo.fitting.beliefs import as_beliefs
-from aezoo.labels import check_several, to_indices
+from aezoo.labels import UNLABELED, check_several, to_indices
 from aezoo.layers import Prototypes
 from aezoo.losses import belief_loss
+from aezoo.losses.geometry import geometry_loss
 from aezoo.models import defaults
 from aezoo.models.autoencoder import Autoencoder
 from aezoo.shifts import Shift, ToCenter
 
 _TAIL = 10.0
 _SMOOTHING = 0.05
+_CODE_UNITS = 4.0
+"""How far apart two codes should lie whose rows differ by one deviation in every column."""
 
 
 @keras.saving.register_keras_serializable("aezoo")
@@ -32,6 +36,9 @@ class DiscriminantAutoencoder(Autoencoder):
             `ToCenter(0.5)`.
         prototype_weight: The weight of the prototype loss on the code, relative to the
             reconstruction loss divided by the data's variance. The thesis has 0.
+        geometry_weight: The weight, on the same scale, of a loss in training that keeps the
+            distances within each class. About 0.1 helps on classes never seen, at a cost on the
+            known ones.
         ignore_impulses: Whether a table's extreme values count as missing in the columns where
             they have nothing to do with the rest of the row or its class.
         **kwargs: Any argument of `Autoencoder`.
@@ -53,6 +60,7 @@ class DiscriminantAutoencoder(Autoencoder):
         *args: Any,
         shift: Shift | str | None = "auto",
         prototype_weight: float = 1.0,
+        geometry_weight: float = 0.0,
         ignore_impulses: bool = True,
         **kwargs: Any,
     ) -> None:
@@ -61,6 +69,7 @@ class DiscriminantAutoencoder(Autoencoder):
             raise ValueError(f"`shift` must be one of `aezoo.shifts`, or None. Received: {shift=}")
         self.shift = ToCenter(0.5) if shift == "auto" else shift
         self.prototype_weight = check_number("prototype_weight", prototype_weight)
+        self.geometry_weight = check_number("geometry_weight", geometry_weight)
         self.ignore_impulses = check_choice("ignore_impulses", ignore_impulses, (True, False))
         # Keras takes no new layers after `build`, which may come before the classes are known.
         self.prototypes = Prototypes(2, self.random_seed, _TAIL, trainable=bool(prototype_weight))
@@ -95,6 +104,26 @@ class DiscriminantAutoencoder(Autoencoder):
             terms["prototype"] = self.prototype_weight * self.scaling.variance * loss
         return terms
 
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Any:
+        """The geometry loss depends on which rows share a batch, so validation leaves it out."""
+        loss = super().compute_loss(x, y, y_pred, sample_weight, training)
+        if not training or not self.geometry_weight:
+            return loss
+        labels = x["label"]
+        if sample_weight is not None:
+            labels = ops.where(sample_weight > 0, labels, UNLABELED)
+        rows = ops.reshape(ops.cast(x["clean"], "float32"), (-1, math.prod(self.scaled_shape)))
+        codes, variance = ops.cast(y_pred["code"], "float32"), self.scaling.variance
+        scale = _CODE_UNITS * ops.rsqrt(variance)
+        return loss + self.geometry_weight * variance * geometry_loss(rows, codes, labels, scale)
+
     def save_own_variables(self, store: Any) -> None:
         self.settle()
         super().save_own_variables(store)
@@ -122,5 +151,6 @@ class DiscriminantAutoencoder(Autoencoder):
             **super().get_config(),
             "shift": keras.saving.serialize_keras_object(self.shift),
             "prototype_weight": self.prototype_weight,
+            "geometry_weight": self.geometry_weight,
             "ignore_impulses": self.ignore_impulses,
         }

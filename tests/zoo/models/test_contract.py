@@ -79,7 +79,9 @@ CASES = {
     "sequences": (signal(37, 2) * [1, 900], lambda: DiscriminantAutoencoder(4, seed=1)),
     "pooled sequences": (
         signal(21, 2),
-        lambda: DiscriminantAutoencoder(4, filters=(8,), global_pooling=True, seed=1),
+        lambda: DiscriminantAutoencoder(
+            4, filters=(8,), global_pooling=True, geometry_weight=0.1, seed=1
+        ),
     ),
     "thesis": (
         pixels(8, 8),
