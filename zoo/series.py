@@ -12,6 +12,9 @@ from aezoo.tables.dates import DATE, EPOCH, holds_dates, parse_dates
 from aezoo.tables.names import ColumnNames
 from aezoo.tables.numbers import parse_numbers
 
+_YEAR, _QUARTER = r"([12]\d{3})", "q([1-4])"
+_TIME = f"{DATE}|{_YEAR}[ -]?{_QUARTER}|{_QUARTER}[ /-]?{_YEAR}"
+
 _CURE = "Fill it from earlier values, as pandas's `ffill` does, or use one stretch without gaps."
 
 
@@ -78,14 +81,23 @@ def as_series(series: Any, name: str, names: Sequence[str] | None = None) -> Ser
 def _is_dated(cells: pd.Series) -> bool:
     if holds_dates(cells) or isinstance(cells.dtype, pd.PeriodDtype):
         return True
-    return not holds_numbers(cells) and bool(matches(as_text(cells[:1]), DATE).any())
+    return not holds_numbers(cells) and bool(matches(as_text(cells[:1]), _TIME).any())
 
 
 def _as_times(cells: pd.Series) -> pd.Index:
     if isinstance(cells.dtype, pd.PeriodDtype):
         return pd.PeriodIndex(cells).to_timestamp()
-    if cells.dtype.kind in "mM" or not _is_dated(cells):
+    if cells.dtype.kind in "mM" or holds_numbers(cells):
         return pd.Index(cells)
+    text = as_text(cells)
+    if matches(text, r"\d+").all():
+        return pd.Index(text.astype("float64"))
+    if not _is_dated(cells):
+        return pd.Index(cells)
+    quarters = text.str.extract(_QUARTER)[0]
+    if quarters.notna().any():
+        years = text.str.replace(_QUARTER, "", regex=True).str.extract(_YEAR)[0]
+        return pd.PeriodIndex(years + "Q" + quarters, freq="Q").to_timestamp()
     milliseconds = np.rint(parse_dates(cells)[0] * 86_400_000)
     return EPOCH + pd.to_timedelta(milliseconds, unit="ms")
 

@@ -95,6 +95,9 @@ def test_only_a_detrended_network_follows_a_trend_out_of_the_training_range():
         pd.DataFrame({"Month": MONTHS.strftime("%Y-%m"), "count": RISING}),
         pd.DataFrame({"count": RISING, "day": MONTHS.strftime("%d.%m.%Y")}),
         pd.Series(RISING, 1900 + STEPS),
+        pd.Series(RISING, (1900 + STEPS).astype(str)),
+        pd.Series(RISING, pd.period_range("1990", periods=120, freq="Q").astype(str)),
+        pd.DataFrame({"when": [f"q{n % 4 + 1} {1990 + n // 4}" for n in STEPS], "count": RISING}),
     ],
 )
 def test_even_steps_in_any_spelling_pass_and_a_gap_or_disorder_is_named(series):
