@@ -86,7 +86,9 @@ class Experiment:
         errors = np.asarray(self.measure.errors(model, self._held), "float64")
         if np.isfinite(errors).all():
             found = estimate(errors, self._groups)
-            return self._add(method, model, found["value"], found["standard_error"] or 0.0)
+            least = self.measure.name.endswith("rate") / len(errors)  # as if one row were wrong
+            spread = max(found["standard_error"] or 0.0, least)
+            return self._add(method, model, found["value"], spread)
         if not self.trials:
             raise DivergenceError(f"the {self.measure.name} on the validation rows is not finite")
         return self.give_up(method, model)

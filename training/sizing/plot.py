@@ -42,6 +42,8 @@ def plot_sizing(sizing: Sizing) -> Figure:
     errors = [trial.error for trial in trials]
     if max(errors) > 10 * min(errors) > 0:
         first.set_yscale("log")
+        tops = (trial.error + trial.standard_error for trial in trials)
+        first.set_ylim(min(errors) / 2, 1.2 * max(tops))  # a bar may reach down to almost 0
         first.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=20))
         first.yaxis.set_minor_formatter(NullFormatter())
     first.yaxis.set_major_formatter(FuncFormatter(lambda error, _: sizing.error_text(error)))

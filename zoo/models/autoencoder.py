@@ -114,6 +114,11 @@ class Autoencoder(DecodingModel):
         self.decoder_units = _sizes("decoder_units", decoder_units)
         self.normalize = _switch("normalize", normalize)
         self.global_pooling = _switch("global_pooling", global_pooling)
+        if self.global_pooling is True and (tied or encoder is not None):
+            raise ValueError(
+                "`global_pooling` applies to an encoder that aezoo builds, and a tied decoder "
+                "can't mirror it. Leave it out, or else `encoder` and `tied`."
+            )
         if tied and self.decoder_units != "auto":
             raise ValueError("A tied decoder mirrors the encoder. Leave out `decoder_units`.")
         if not isinstance(patches, Patches | None):

@@ -49,11 +49,9 @@ def for_reconstruction(model: Any, shape: tuple[int, ...]) -> dict[str, Any]:
             f"`kernel_sizes` must have one size for each of the {len(filters)} convolutions. "
             f"Received: kernel_sizes={sizes}"
         )
-    if model.global_pooling is True and (not filters or model.tied):
-        raise ValueError(
-            "`global_pooling` averages what convolutions find, and a tied decoder can't mirror "
-            "that. Leave it out, or use `filters` without `tied`."
-        )
+    if model.global_pooling is True and not filters:
+        cure = "a table has none" if kind == "table" else "the encoder has none. Give it `filters`"
+        raise ValueError(f"`global_pooling` averages what convolutions find, but {cure}.")
     pixels = min(shape[:2]) // 14 if kind == "image" else 0
     return {
         **({"global_pooling": True} if model.global_pooling is True else {}),

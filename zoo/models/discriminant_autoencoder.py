@@ -9,7 +9,7 @@ from keras import ops
 
 from aezoo.arguments import check_choice, check_number
 from aezoo.fitting.beliefs import as_beliefs
-from aezoo.labels import UNLABELED, check_several, to_indices
+from aezoo.labels import check_several, to_indices
 from aezoo.layers import Prototypes
 from aezoo.losses import belief_loss
 from aezoo.losses.geometry import geometry_loss
@@ -116,13 +116,11 @@ class DiscriminantAutoencoder(Autoencoder):
         loss = super().compute_loss(x, y, y_pred, sample_weight, training)
         if not training or not self.geometry_weight:
             return loss
-        labels = x["label"]
-        if sample_weight is not None:
-            labels = ops.where(sample_weight > 0, labels, UNLABELED)
         rows = ops.reshape(ops.cast(x["clean"], "float32"), (-1, math.prod(self.scaled_shape)))
         codes, variance = ops.cast(y_pred["code"], "float32"), self.scaling.variance
         scale = _CODE_UNITS * ops.rsqrt(variance)
-        return loss + self.geometry_weight * variance * geometry_loss(rows, codes, labels, scale)
+        term = geometry_loss(rows, codes, x["label"], scale, sample_weight)
+        return loss + self.geometry_weight * variance * term
 
     def save_own_variables(self, store: Any) -> None:
         self.settle()

@@ -9,7 +9,6 @@ from sklearn.preprocessing import StandardScaler
 
 _SHORTEST = 16
 _MOST_ROWS = 1000
-_MOST_CHANNELS = 32
 _SPANS, _BANDS = 32, 16
 _QUANTILES = (0, 0.1, 0.5, 0.9, 1)
 _MARGIN = 0.1
@@ -17,7 +16,8 @@ _MARGIN = 0.1
 
 
 def is_untimed(x: np.ndarray, labels: np.ndarray, seed: int = 0) -> bool:
-    """Whether summaries without a time axis tell the classes of `x` clearly better.
+    """Whether summaries without a time axis tell the classes of `x` clearly better, and none
+    of them clearly worse.
 
     Args:
         x: `(n, time)` or `(n, time, channels)`.
@@ -33,10 +33,10 @@ def is_untimed(x: np.ndarray, labels: np.ndarray, seed: int = 0) -> bool:
     labels = labels[rows]
     if x.shape[1] < _SHORTEST or len(np.unique(labels)) < 2:
         return False
-    x = x[rows].reshape(len(rows), x.shape[1], -1)
-    x = x[..., :: -(-x.shape[2] // _MOST_CHANNELS)].astype("float64")
+    x = x[rows].reshape(len(rows), x.shape[1], -1).astype("float64")
     x = StandardScaler().fit_transform(x.reshape(-1, x.shape[2])).reshape(x.shape)
-    return _explained(_untimed(x), labels) > _explained(_timed(x), labels) + _MARGIN
+    gains = _explained(_untimed(x), labels) - _explained(_timed(x), labels)
+    return bool(gains.mean() > _MARGIN and gains.min() > -_MARGIN)
 
 
 def _timed(x: np.ndarray) -> np.ndarray:
@@ -57,9 +57,9 @@ def _means(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
     return np.stack([part.mean(axis=1) for part in parts], axis=1)
 
 
-def _explained(features: np.ndarray, labels: np.ndarray) -> float:
-    """The R² of ridge regression on the one-hot classes, with each row left out in turn."""
+def _explained(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For each class, the R² of ridge regression on it, with each row left out in turn."""
     targets = (labels[:, None] == np.unique(labels)).astype("float64")
     features = StandardScaler().fit_transform(features.reshape(len(features), -1))
-    error = -RidgeCV(np.logspace(-2, 4, 7)).fit(features, targets).best_score_
-    return max(0.0, float(1 - error / targets.var(axis=0).mean()))
+    ridge = RidgeCV(np.logspace(-2, 4, 7), alpha_per_target=True).fit(features, targets)
+    return np.maximum(0, 1 + ridge.best_score_ / targets.var(axis=0))

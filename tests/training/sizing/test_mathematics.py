@@ -62,3 +62,9 @@ def test_the_choice_is_the_shortest_code_and_then_the_fewest_weights(tolerance, 
     trials = [trial(8, 900, 0.06), trial(8, 10, 0.064), trial(4, 500, 0.07), trial(4, 99, 0.071, 1)]
     sizing = Sizing([*trials, trial(1, 1, np.inf)], "error rate", tolerance)
     assert sizing.best is trials[0] and sizing.chosen is trials[place]
+
+
+def test_an_error_bar_that_ends_at_almost_zero_does_not_stretch_the_plot():
+    trials = [trial(4, 100, 0.02, 0.02 - 4e-18), trial(4, 10, 0.5)]
+    low, high = Sizing(trials, "error rate").plot().axes[0].get_ylim()
+    assert 0.005 < low < 0.02 and 0.51 < high < 1

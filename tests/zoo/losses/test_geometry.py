@@ -17,8 +17,11 @@ def test_it_pairs_each_row_with_the_next_of_its_class(labels):
         wanted = np.sqrt(np.mean((3 * np.diff(rows[labels == label], axis=0)) ** 2, axis=1) + 1e-3)
         found = np.sqrt(np.sum(np.diff(codes[labels == label], axis=0) ** 2, axis=1) + 1e-3)
         errors += list((found - wanted) ** 2)
-    loss = geometry_loss(rows.astype("float32"), codes.astype("float32"), labels, 3.0)
-    assert float(loss) == pytest.approx(np.mean(errors or [0]), rel=1e-4)
+    batch = rows.astype("float32"), codes.astype("float32"), labels, 3.0
+    expected = np.mean(errors or [0])
+    assert float(geometry_loss(*batch)) == pytest.approx(expected, rel=1e-4)
+    weighted = geometry_loss(*batch, np.full(len(labels), 0.01))
+    assert float(weighted) == pytest.approx(0.01 * expected, rel=1e-4)
 
 
 def test_training_with_it_keeps_the_distances_within_a_class():

@@ -60,6 +60,7 @@ def test_a_model_built_before_it_knows_its_classes_still_trains():
         ({"shift": "center"}, "aezoo.shifts"),
         ({"filters": (8,)}, "no order to convolve"),
         ({"global_pooling": np.True_}, "averages what convolutions find"),
+        ({"global_pooling": True, "encoder": keras.layers.Dense(2)}, "that aezoo builds"),
         ({"input_kind": "image"}, "kind 'image'"),
         ({"tied": True, "encoder": keras.layers.Dense(2)}, "TiedDense"),
         ({"decoder": keras.layers.Dense(5)}, r"decoder must give rows of shape \(4,\)"),

@@ -10,6 +10,7 @@ import aezoo
 from aezoo.export import export_tflite
 from aezoo.models.timing import is_untimed
 from aezoo.training import FeatureExtractor, prune
+from aezoo.training.findings import findings
 
 TIME = np.arange(64)
 
@@ -31,6 +32,13 @@ def is_pooled(model):
 def test_only_a_difference_in_pace_is_untimed_in_any_units(difference, seed):
     x, y = windows(difference, seed=seed)
     assert is_untimed(x * [1e-6, 1e6] + [0, 1e9], y) == (difference == "pace")
+
+
+def test_a_few_timed_classes_among_others_keep_the_timing():
+    y = np.arange(360) % 9
+    x = np.sin((0.3 + 0.3 * np.minimum(y, 7))[:, None] * TIME + 7.0 * np.arange(360)[:, None])
+    x += 3 * (y[:, None] > 6) * (y[:, None] == TIME // 4)
+    assert is_untimed(x[y < 8], y[y < 8]) and not is_untimed(x, y)
 
 
 @pytest.mark.parametrize(
@@ -66,6 +74,7 @@ def test_a_few_windows_teach_every_phase_and_the_model_moves_whole(tmp_path):
     (x, y), (new, truth) = windows("pace", 18), windows("pace", seed=1)
     model = FeatureExtractor(6, random_state=0).fit(x, y).model_
     assert is_pooled(model) and type(model.noises[0]) is aezoo.layers.TimeShiftNoise
+    assert "averages over time" in next(findings(model, {}))
     assert (model.classify(new) == truth).mean() > 0.95
     assert export_tflite(model, tmp_path / "encoder.tflite", "int8-only", x).error < 0.05
     pruned = prune(model, x, y, validation_data=(new, truth), amounts=[0.25], epochs=1).trials[-1]
