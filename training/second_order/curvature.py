@@ -63,7 +63,7 @@ class Curvature:
         weights, model = sum(objective.sizes), objective.model
         if weights > MOST_WEIGHTS:
             raise _too_large(f"has {weights:,} trainable weights, of at most {MOST_WEIGHTS:,}")
-        row, outputs, formula, width = objective.probe(examples)
+        row, outputs, formula, width = objective.checked_row(examples)
         self._scaled = _SCALED.get(formula)
         self._logits = getattr(objective.loss, "from_logits", False)
         self.squared = self._scaled is _for_squares

@@ -59,7 +59,7 @@ def fit_scaled_conjugate_gradient(
     """
 
     def method(objective: Objective, examples: Examples) -> Callable:
-        objective.probe(examples)
+        objective.checked_row(examples)
         probe = float(np.finfo(objective.dtype).eps) ** (1 / 3)
         return partial(steps.scaled_conjugate_gradient, probe=probe)
 

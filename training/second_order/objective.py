@@ -100,7 +100,7 @@ class Objective:
     def first_rows(self, examples: Examples, count: int) -> Batch:
         return map_arrays(lambda values: values[:count], self.pieces(examples)[0][1])
 
-    def probe(self, examples: Examples) -> Probe:
+    def checked_row(self, examples: Examples) -> Probe:
         """Runs one row. Squared error would broadcast one target over several outputs, so that is
         refused."""
         row = self.first_rows(examples, 1)

@@ -118,7 +118,7 @@ class DiscriminantAutoencoder(Autoencoder):
             return loss
         rows = ops.reshape(ops.cast(x["clean"], "float32"), (-1, math.prod(self.scaled_shape)))
         codes, variance = ops.cast(y_pred["code"], "float32"), self.scaling.variance
-        scale = _CODE_UNITS * ops.rsqrt(variance)
+        scale = _CODE_UNITS * ops.rsqrt(variance + 1e-12)
         term = geometry_loss(rows, codes, x["label"], scale, sample_weight)
         return loss + self.geometry_weight * variance * term
 
