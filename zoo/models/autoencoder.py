@@ -236,7 +236,8 @@ class Autoencoder(DecodingModel):
 
     def make_scaling(self) -> Scaling:
         value_range = _RANGES.get(getattr(self.output_activation, "__name__", ""))
-        pca = (self._layout.chosen or {}).get("components", self.pca)  # a share comes to a count
+        # A share of the variance comes to a count of components once it is learned.
+        pca = self.pca and (self._layout.chosen or {}).get("components", self.pca)
         return scaling_for(self, value_range, self.rescale, self.log, pca)
 
     def choose(self, shape: tuple[int, ...]) -> dict[str, Any]:

@@ -22,11 +22,12 @@ def is_untimed(x: np.ndarray, labels: np.ndarray, seed: int = 0) -> bool:
     Args:
         x: `(n, time)` or `(n, time, channels)`.
 
-    >>> phases = np.random.default_rng(0).uniform(0, 7, (60, 1))
+    >>> generator = np.random.default_rng(0)
+    >>> phases, noise = generator.uniform(0, 7, (60, 1)), generator.normal(0, 0.7, (60, 50))
     >>> labels, time = np.arange(60) % 2, np.arange(50)
-    >>> is_untimed(np.sin(phases + time * (0.5 + labels[:, None])), labels)
+    >>> is_untimed(np.sin(phases + time * (0.5 + 0.4 * labels[:, None])) + noise, labels)
     True
-    >>> is_untimed(np.sin(phases + time) + (time == 20 + 9 * labels[:, None]), labels)
+    >>> is_untimed(3 * (time == 20 + 9 * labels[:, None]) + noise, labels)
     False
     """
     rows = np.random.default_rng(seed).permutation(len(x))[:_MOST_ROWS]
