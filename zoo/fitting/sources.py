@@ -106,7 +106,7 @@ class Stream:
 
     def unpacked(self) -> Iterator[tuple[Any, Any, Any]]:
         for x, y, weights in map(keras.utils.unpack_x_y_sample_weight, self._raw()):
-            if y is not None and any(np.ndim(each) == 0 for each in keras.tree.flatten(y)):
+            if y is not None and not keras.tree.is_nested(y) and np.ndim(y) == 0:
                 raise ValueError("The data set yields single rows. Call `.batch(size)` on it.")
             yield x, y, weights
 
